@@ -1,0 +1,22 @@
+# Imported targets for the libraries that more than one folder needs.
+find_package(Threads REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_program(PROTOC protoc REQUIRED)
+
+# By name, since pkg-config takes half a minute to walk the dependencies of Debian's gRPC.
+add_library(grpc_libraries INTERFACE)
+target_link_libraries(grpc_libraries INTERFACE grpc++ grpc gpr absl_synchronization absl_status
+                                               absl_cord absl_strings absl_time)
+
+# Defines static::NAME for libNAME.a. Start-up is most of the cost of a command or a shepherd,
+# and every shared library adds to it.
+function(sluice_import_static name)
+  find_library(STATIC_${name} lib${name}.a REQUIRED)
+  add_library(static::${name} STATIC IMPORTED GLOBAL)
+  set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION ${STATIC_${name}})
+endfunction()
+
+sluice_import_static(protobuf)
+sluice_import_static(z)
+target_link_libraries(static::protobuf INTERFACE static::z Threads::Threads)

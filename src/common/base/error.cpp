@@ -1,0 +1,86 @@
+#include "common/base/error.h"
+
+#include <algorithm>
+
+namespace sluice {
+namespace {
+
+constexpr ErrorInfo kErrors[] = {
+    {Error::kInternal, RpcCode::kInternal, "INTERNAL", "Unspecified error"},
+    {Error::kUnreachable, RpcCode::kUnavailable, "UNREACHABLE", "Unable to contact slurm controller (connect failure)"},
+    {Error::kTimedOut, RpcCode::kDeadlineExceeded, "TIMED_OUT", "Socket timed out on send/recv operation"},
+    {Error::kAuthentication, RpcCode::kUnauthenticated, "AUTHENTICATION", "Protocol authentication error"},
+    {Error::kStoreFailed, RpcCode::kResourceExhausted, "STORE_FAILED", "I/O error writing script/environment to file"},
+    {Error::kInvalidRequest, RpcCode::kInvalidArgument, "INVALID_REQUEST", "Invalid argument"},
+    {Error::kNotSupported, RpcCode::kUnimplemented, "NOT_SUPPORTED", "Requested operation not supported on this system"},
+    {Error::kDisabled, RpcCode::kFailedPrecondition, "DISABLED", "Requested operation is presently disabled"},
+    {Error::kAccessDenied, RpcCode::kPermissionDenied, "ACCESS_DENIED", "Access/permission denied"},
+    {Error::kInvalidUser, RpcCode::kPermissionDenied, "INVALID_USER", "Invalid user id"},
+    {Error::kInvalidGroup, RpcCode::kInvalidArgument, "INVALID_GROUP", "Invalid group id"},
+    {Error::kInvalidConfig, RpcCode::kFailedPrecondition, "INVALID_CONFIG", "Invalid configuration"},
+    {Error::kInvalidJobId, RpcCode::kNotFound, "INVALID_JOB_ID", "Invalid job id specified"},
+    {Error::kJobFinished, RpcCode::kFailedPrecondition, "JOB_FINISHED", "Job has already finished"},
+    {Error::kJobCompleting, RpcCode::kFailedPrecondition, "JOB_COMPLETING", "Job/step already completing or completed"},
+    {Error::kJobPending, RpcCode::kFailedPrecondition, "JOB_PENDING", "Job is pending execution"},
+    {Error::kJobNotPending, RpcCode::kFailedPrecondition, "JOB_NOT_PENDING", "Job is no longer pending execution"},
+    {Error::kJobNotRunning, RpcCode::kFailedPrecondition, "JOB_NOT_RUNNING", "Job is not running"},
+    {Error::kJobNotSuspended, RpcCode::kFailedPrecondition, "JOB_NOT_SUSPENDED", "Job is not suspended"},
+    {Error::kJobSuspended, RpcCode::kFailedPrecondition, "JOB_SUSPENDED", "Job is current suspended"},
+    {Error::kQueueFull, RpcCode::kResourceExhausted, "QUEUE_FULL", "Resource temporarily unavailable"},
+    {Error::kMissingScript, RpcCode::kInvalidArgument, "MISSING_SCRIPT", "Job script not specified"},
+    {Error::kPathTooLong, RpcCode::kInvalidArgument, "PATH_TOO_LONG", "Pathname of a file, directory or other parameter too long"},
+    {Error::kInvalidPartition, RpcCode::kNotFound, "INVALID_PARTITION", "Invalid partition name specified"},
+    {Error::kNoDefaultPartition, RpcCode::kFailedPrecondition, "NO_DEFAULT_PARTITION", "No partition specified or system default partition"},
+    {Error::kPartitionUnavailable, RpcCode::kFailedPrecondition, "PARTITION_UNAVAILABLE", "Required partition not available (inactive or drain)"},
+    {Error::kPartitionInUse, RpcCode::kFailedPrecondition, "PARTITION_IN_USE", "Partition is in use"},
+    {Error::kGroupNotPermitted, RpcCode::kPermissionDenied, "GROUP_NOT_PERMITTED", "User's group not permitted to use this partition"},
+    {Error::kInvalidNodeName, RpcCode::kNotFound, "INVALID_NODE_NAME", "Invalid node name specified"},
+    {Error::kInvalidNodeState, RpcCode::kInvalidArgument, "INVALID_NODE_STATE", "Invalid node state specified"},
+    {Error::kInvalidNodeTransition, RpcCode::kFailedPrecondition, "INVALID_NODE_TRANSITION", "Invalid node state transition"},
+    {Error::kNodeConfigUnavailable, RpcCode::kInvalidArgument, "NODE_CONFIG_UNAVAILABLE", "Requested node configuration is not available"},
+    {Error::kPartitionConfigUnavailable, RpcCode::kFailedPrecondition, "PARTITION_CONFIG_UNAVAILABLE", "Requested partition configuration not available now"},
+    {Error::kNodesUnavailable, RpcCode::kFailedPrecondition, "NODES_UNAVAILABLE", "Required node not available (down, drained or reserved)"},
+    {Error::kNodesBusy, RpcCode::kFailedPrecondition, "NODES_BUSY", "Requested nodes are busy"},
+    {Error::kTooManyCpus, RpcCode::kInvalidArgument, "TOO_MANY_CPUS", "More processors requested than permitted"},
+    {Error::kInvalidNodeCount, RpcCode::kInvalidArgument, "INVALID_NODE_COUNT", "Node count specification invalid"},
+    {Error::kInvalidTaskCount, RpcCode::kInvalidArgument, "INVALID_TASK_COUNT", "Task count specification invalid"},
+    {Error::kInvalidTimeLimit, RpcCode::kInvalidArgument, "INVALID_TIME_LIMIT", "Requested time limit is invalid (missing or exceeds some limit)"},
+    {Error::kInvalidTimeMin, RpcCode::kInvalidArgument, "INVALID_TIME_MIN", "Invalid time-min specification (exceeds job's time or other limits)"},
+    {Error::kInvalidTime, RpcCode::kInvalidArgument, "INVALID_TIME", "Invalid time specified"},
+    {Error::kInvalidMemory, RpcCode::kInvalidArgument, "INVALID_MEMORY", "Memory required by task is not available"},
+    {Error::kInvalidNice, RpcCode::kInvalidArgument, "INVALID_NICE", "Invalid --nice value"},
+    {Error::kInvalidFeature, RpcCode::kInvalidArgument, "INVALID_FEATURE", "Invalid feature specification"},
+    {Error::kInvalidPreference, RpcCode::kInvalidArgument, "INVALID_PREFERENCE", "Invalid preferred feature specification"},
+    {Error::kInvalidActiveFeature, RpcCode::kInvalidArgument, "INVALID_ACTIVE_FEATURE", "Active features must be subset of available features"},
+    {Error::kInvalidGres, RpcCode::kInvalidArgument, "INVALID_GRES", "Invalid generic resource (gres) specification"},
+    {Error::kInvalidLicense, RpcCode::kInvalidArgument, "INVALID_LICENSE", "Invalid license specification"},
+    {Error::kInvalidArray, RpcCode::kInvalidArgument, "INVALID_ARRAY", "Invalid job array specification"},
+    {Error::kInvalidDependency, RpcCode::kInvalidArgument, "INVALID_DEPENDENCY", "Job dependency problem"},
+    {Error::kCircularDependency, RpcCode::kInvalidArgument, "CIRCULAR_DEPENDENCY", "Circular job dependency"},
+    {Error::kInvalidAccount, RpcCode::kInvalidArgument, "INVALID_ACCOUNT", "Invalid account or account/partition combination specified"},
+    {Error::kInvalidQos, RpcCode::kInvalidArgument, "INVALID_QOS", "Invalid qos specification"},
+    {Error::kInvalidReservation, RpcCode::kNotFound, "INVALID_RESERVATION", "Requested reservation is invalid"},
+    {Error::kReservationDenied, RpcCode::kPermissionDenied, "RESERVATION_DENIED", "Access denied to requested reservation"},
+    {Error::kReservationInUse, RpcCode::kFailedPrecondition, "RESERVATION_IN_USE", "Requested reservation is in use"},
+    {Error::kReservationOverlap, RpcCode::kFailedPrecondition, "RESERVATION_OVERLAP", "Requested reservation overlaps with another reservation"},
+    {Error::kReservationStarted, RpcCode::kFailedPrecondition, "RESERVATION_STARTED", "Reservation already started"},
+    {Error::kReservationNotUsable, RpcCode::kFailedPrecondition, "RESERVATION_NOT_USABLE", "Requested reservation not usable now"},
+    {Error::kReservationNoSkip, RpcCode::kFailedPrecondition, "RESERVATION_NO_SKIP", "Reservation can't be skipped, it is not reoccurring"},
+    {Error::kDuplicateReservation, RpcCode::kAlreadyExists, "DUPLICATE_RESERVATION", "Duplicate reservation name"},
+};
+
+const ErrorInfo& OrInternal(const ErrorInfo* found) {
+  return found == std::end(kErrors) ? kErrors[0] : *found;
+}
+
+}  // namespace
+
+const ErrorInfo& Describe(Error error) {
+  return OrInternal(std::ranges::find(kErrors, error, &ErrorInfo::error));
+}
+
+Error ErrorNamed(std::string_view name) {
+  return OrInternal(std::ranges::find(kErrors, name, &ErrorInfo::name)).error;
+}
+
+}  // namespace sluice

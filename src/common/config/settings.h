@@ -1,0 +1,152 @@
+// The cluster-wide keys of slurm.conf. Reading them expands no node list, so a command can afford
+// it on every call.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/result.h"
+#include "common/base/types.h"
+
+namespace sluice {
+
+// A list of words such as SchedulerParameters=a,b=2. Names match in any letter case.
+class Parameters {
+ public:
+  Parameters() = default;
+  explicit Parameters(std::string_view list);
+
+  bool Has(std::string_view name) const;
+  // The text after "name=", from the last such word.
+  std::optional<std::string_view> Value(std::string_view name) const;
+  // Loading has already refused a bad value for the names that Sluice reads as numbers.
+  int64_t Number(std::string_view name, int64_t fallback) const;
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
+
+struct ControllerHost {
+  std::string name;
+  std::string address;  // The name, unless one is given.
+};
+
+enum class AuthType : uint8_t { kMunge, kSlurm };
+enum class EnforcePartLimits : uint8_t { kNo, kAny, kAll };
+
+// What a job is given at the least, from SelectType and SelectTypeParameters.
+enum class AllocationUnit : uint8_t { kCpu, kCore, kSocket, kNode };
+
+// A Def* or Max* pair of keys, of which one is in force. An amount of 0 is none.
+struct MemorySetting {
+  Mebibytes amount = 0;
+  bool per_cpu = false;
+};
+
+struct PrioritySettings {
+  bool multifactor = true;
+  uint32_t weight_age = 0;
+  uint32_t weight_assoc = 0;
+  uint32_t weight_fair_share = 0;
+  uint32_t weight_job_size = 0;
+  uint32_t weight_partition = 0;
+  uint32_t weight_qos = 0;
+  std::map<std::string, double> weight_tres;  // By TRES name, in lower case.
+  Duration max_age = std::chrono::days{7};
+  Duration calc_period = Minutes{5};
+  bool favor_small = false;
+  Parameters flags;
+};
+
+struct PreemptSettings {
+  enum class Type : uint8_t { kNone, kPartitionPriority, kQos };
+  enum class Mode : uint8_t { kOff, kCancel, kRequeue, kSuspend };
+
+  Type type = Type::kNone;
+  Mode mode = Mode::kOff;
+  bool gang = false;
+  Duration exempt_time{0};
+  Parameters parameters;
+};
+
+// Each member is the key of the same name, with Slurm's default.
+struct Settings {
+  std::string path;  // Of slurm.conf; absolute.
+  std::string cluster_name;
+  std::vector<ControllerHost> controllers;
+  uint16_t slurmctld_port = 6817;
+  uint16_t slurmd_port = 6818;
+  std::string slurm_user = "root";
+  std::string slurmd_user = "root";
+  AuthType auth_type = AuthType::kMunge;
+  Parameters auth_info;
+  Duration message_timeout{10};
+  Parameters communication_parameters;
+
+  std::string state_save_location = "/var/spool";
+  std::string slurmctld_pid_file = "/var/run/slurmctld.pid";
+  std::string slurmctld_log_file;
+  std::string slurmctld_debug = "info";
+  Parameters slurmctld_parameters;
+
+  Duration slurmd_timeout{300};
+  uint32_t return_to_service = 0;
+  Parameters slurmd_parameters;
+  Duration kill_wait{30};
+  std::vector<std::string> prolog;
+  std::vector<std::string> epilog;
+  Parameters prolog_flags;
+
+  uint32_t first_job_id = 1;
+  uint32_t max_job_count = 10'000;
+  uint32_t max_array_size = 1'001;
+  Duration min_job_age{300};
+  bool job_requeue = true;
+  std::set<int> requeue_exit;
+  std::set<int> requeue_exit_hold;
+  bool disable_root_jobs = false;
+  EnforcePartLimits enforce_part_limits = EnforcePartLimits::kNo;
+  uint32_t over_time_limit = 0;  // Minutes, or kUnlimited.
+  uint32_t resv_over_run = 0;    // Minutes, or kUnlimited.
+  std::string mail_prog = "/bin/mail";
+  std::string mail_domain;
+  std::string propagate_resource_limits;
+  std::string propagate_resource_limits_except;
+  Parameters private_data;
+  Parameters dependency_parameters;
+  Parameters accounting_storage_tres;
+
+  bool backfill = true;  // False for sched/builtin.
+  Parameters scheduler_parameters;
+  AllocationUnit allocation_unit = AllocationUnit::kCore;
+  bool memory_is_consumable = true;
+  Parameters select_type_parameters;
+  MemorySetting default_memory;
+  MemorySetting max_memory;
+  Mebibytes default_memory_per_gpu = 0;
+  uint32_t default_cpus_per_gpu = 0;
+  std::vector<std::string> gres_types;
+  std::map<std::string, int64_t> licenses;
+  PrioritySettings priority;
+  PreemptSettings preempt;
+
+  // What was accepted although Sluice does not need it, each with its file and line.
+  std::vector<std::string> warnings;
+};
+
+// `given` (from -f) if it is not empty, else $SLURM_CONF, else the first of the usual places.
+Result<std::string> FindConfigFile(std::string_view given = {});
+
+// A refusal names the file and the line.
+Result<Settings> LoadSettings(const std::string& path);
+
+// Every key with its value, as `scontrol show config` prints them and in its order.
+std::vector<std::pair<std::string, std::string>> DescribeSettings(const Settings& settings);
+
+}  // namespace sluice

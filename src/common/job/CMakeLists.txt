@@ -1,0 +1,1 @@
+sluice_library(sluice_job . sluice_notation sluice_proto)
