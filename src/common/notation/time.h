@@ -24,7 +24,8 @@ std::string FormatDuration(Duration length);
 std::string FormatMinutes(uint32_t minutes);
 
 // A moment in the local zone, in any form that `sbatch --begin` takes. A time of day or a date
-// without a year is the next such moment, or for kPast the latest one, as sacct reads it.
+// without a year is the next such moment. For kPast, as sacct reads it, a time of day is today's
+// and such a date is the latest one.
 // The refusal's message is Slurm's "Invalid time specification (pos=N): TEXT".
 enum class Tense : uint8_t { kFuture, kPast };
 Result<Time> ParseTime(std::string_view text, Time now, Tense tense = Tense::kFuture);
