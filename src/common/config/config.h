@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,10 +62,14 @@ struct Config {
   std::vector<SwitchConfig> switches;
 };
 
+// Also refuses a key that would guard something and is not implemented.
 Result<Config> LoadConfig(const std::string& path);
 
 // The same from text, where `files` maps "slurm.conf", and any other name that is read, to content.
 Result<Config> ParseConfig(const std::map<std::string, std::string>& files);
+
+// The position of a node in `config.nodes`.
+std::optional<uint32_t> FindNode(const Config& config, std::string_view name);
 
 // Positions in `config.nodes`, ascending and distinct, for a hostlist that may also hold node sets
 // or "ALL". An unknown name gives Error::kInvalidNodeName with a hint that names it.

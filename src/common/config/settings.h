@@ -95,6 +95,12 @@ struct Settings {
   std::string slurmctld_debug = "info";
   Parameters slurmctld_parameters;
 
+  // In these three, %n stands for the node's name and %h for its host's.
+  std::string slurmd_spool_dir = "/var/spool/slurmd";
+  std::string slurmd_pid_file = "/var/run/slurmd.pid";
+  std::string slurmd_log_file;
+  std::string slurmd_debug = "info";
+  std::string tmp_fs = "/tmp";
   Duration slurmd_timeout{300};
   uint32_t return_to_service = 0;
   Parameters slurmd_parameters;
@@ -102,6 +108,12 @@ struct Settings {
   std::vector<std::string> prolog;
   std::vector<std::string> epilog;
   Parameters prolog_flags;
+  // PrologEpilogTimeout sets both. 0 is no limit.
+  Duration prolog_timeout{0};
+  Duration epilog_timeout{0};
+  Duration get_env_timeout{120};
+  bool job_file_append = false;
+  uint32_t propagate_prio_process = 0;
 
   uint32_t first_job_id = 1;
   uint32_t max_job_count = 10'000;
@@ -135,7 +147,13 @@ struct Settings {
   std::map<std::string, int64_t> licenses;
   PrioritySettings priority;
   PreemptSettings preempt;
+  bool topology_tree = false;
 
+  // The text of each key that the file sets, under the key's usual spelling.
+  std::map<std::string_view, std::string> given;
+  // Keys that would guard something and are not implemented, each with its file and line. The
+  // commands work regardless; LoadConfig refuses them, so no daemon starts.
+  std::vector<std::string> unenforced;
   // What was accepted although Sluice does not need it, each with its file and line.
   std::vector<std::string> warnings;
 };
@@ -146,7 +164,8 @@ Result<std::string> FindConfigFile(std::string_view given = {});
 // A refusal names the file and the line.
 Result<Settings> LoadSettings(const std::string& path);
 
-// Every key with its value, as `scontrol show config` prints them and in its order.
+// Every key with its value, as `scontrol show config` prints them and in its order, but for
+// BOOT_TIME and NEXT_JOB_ID, which only the controller knows. This looks up SlurmUser.
 std::vector<std::pair<std::string, std::string>> DescribeSettings(const Settings& settings);
 
 }  // namespace sluice

@@ -1,0 +1,1 @@
+sluice_library(sluice_daemon . sluice_base spdlog fmt)

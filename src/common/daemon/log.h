@@ -18,7 +18,7 @@ std::optional<Level> ParseLevel(std::string_view name);
 
 struct Options {
   std::string program;
-  std::string file;  // Empty for syslog, which a daemon in the foreground does not use.
+  std::string file;         // Empty for syslog, which a daemon in the foreground does not use.
   bool foreground = false;  // Also write to standard error.
   Level level = Level::kInfo;
 };
