@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstring>
 
 namespace sluice {
 namespace {
@@ -27,6 +28,19 @@ int AtAddress(int (*call)(int, const sockaddr*, socklen_t), int socket, std::str
   path.copy(address.sun_path, path.size());
   return call(socket, reinterpret_cast<const sockaddr*>(&address), sizeof address);
 }
+
+// A packet, and room for one descriptor.
+struct Envelope {
+  Envelope(char* bytes, size_t size, bool with_descriptor) : content{bytes, size} {
+    if (!with_descriptor) return;
+    message.msg_control = control;
+    message.msg_controllen = sizeof control;
+  }
+
+  iovec content;
+  alignas(cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {};
+  msghdr message{.msg_iov = &content, .msg_iovlen = 1};
+};
 
 }  // namespace
 
@@ -56,15 +70,28 @@ std::optional<ucred> PeerOf(int socket) {
   return peer;
 }
 
-bool SendPacket(int socket, std::string_view packet) {
-  return TEMP_FAILURE_RETRY(send(socket, packet.data(), packet.size(), MSG_NOSIGNAL)) >= 0;
+bool SendPacket(int socket, std::string_view packet, int enclosed) {
+  Envelope envelope(const_cast<char*>(packet.begin()), packet.size(), enclosed >= 0);
+  if (cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message)) {
+    header->cmsg_len = CMSG_LEN(sizeof enclosed);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    std::memcpy(CMSG_DATA(header), &enclosed, sizeof enclosed);
+  }
+  return TEMP_FAILURE_RETRY(sendmsg(socket, &envelope.message, MSG_NOSIGNAL)) >= 0;
 }
 
-std::optional<std::string> ReceivePacket(int socket) {
+std::optional<std::string> ReceivePacket(int socket, Fd* enclosed) {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC));
   if (size <= 0) return std::nullopt;
   std::string packet(size, '\0');
-  if (recv(socket, packet.data(), packet.size(), 0) != size) return std::nullopt;
+  Envelope envelope(packet.data(), packet.size(), enclosed != nullptr);
+  if (recvmsg(socket, &envelope.message, MSG_CMSG_CLOEXEC) != size) return std::nullopt;
+  if (const cmsghdr* const header = CMSG_FIRSTHDR(&envelope.message)) {
+    int fd = -1;
+    std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
+    enclosed->Reset(fd);
+  }
   return packet;
 }
 

@@ -21,10 +21,10 @@ Result<Fd> ConnectTo(const std::string& path, int timeout_seconds);
 
 std::optional<ucred> PeerOf(int socket);
 
-// Never raises SIGPIPE.
-bool SendPacket(int socket, std::string_view packet);
+// Never raises SIGPIPE. The peer gets a copy of the descriptor `enclosed`, if there is one.
+bool SendPacket(int socket, std::string_view packet, int enclosed = -1);
 
 // The next packet, whole. Absent once the peer has gone, and on an error.
-std::optional<std::string> ReceivePacket(int socket);
+std::optional<std::string> ReceivePacket(int socket, Fd* enclosed = nullptr);
 
 }  // namespace sluice

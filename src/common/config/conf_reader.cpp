@@ -28,12 +28,6 @@ std::string_view TakeUntil(std::string_view& text, std::string_view stops) {
   return taken;
 }
 
-void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
-  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
-    text.replace(at, from.size(), to);
-  }
-}
-
 // Takes the next line off `text`, whichever system's line ends it has.
 std::string_view TakeLine(std::string_view& text) {
   const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
@@ -101,8 +95,7 @@ class Reader {
     }
     ReplaceAll(name, "%c", cluster_name_);
     const std::string path = Beside(top_, name);
-    const bool is_pattern = name.find_first_of("*?[") != std::string::npos;
-    for (const std::string& file : is_pattern ? files_.Match(path) : std::vector{path}) {
+    for (const std::string& file : IsPattern(name) ? files_.Match(path) : std::vector{path}) {
       if (depth == kMaxIncludeDepth || ++included_ > kMaxIncludedFiles) {
         return Invalid("too many nested Include lines").Hint("does {} include itself?", file);
       }
@@ -185,6 +178,12 @@ Result<std::vector<Word>> Line::Words() const {
 Status ReadLines(const Files& files, const std::string& path, const std::string& cluster_name,
                  const std::function<Status(const Line&)>& visit) {
   return Reader(files, path, cluster_name, visit).Read(path, 0);
+}
+
+void ReplaceAll(std::string& text, std::string_view from, std::string_view to) {
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size()) {
+    text.replace(at, from.size(), to);
+  }
 }
 
 std::string Beside(std::string_view path, std::string_view name) {

@@ -27,6 +27,10 @@ class Files {
   const std::map<std::string, std::string>* texts_ = nullptr;
 };
 
+inline bool IsPattern(std::string_view name) {
+  return name.find_first_of("*?[") != std::string_view::npos;
+}
+
 struct Word {
   std::string_view key;
   std::string_view value;
@@ -48,6 +52,8 @@ struct Line {
 // place in front of a refusal. `cluster_name` stands for %c, and may be set along the way.
 Status ReadLines(const Files& files, const std::string& path, const std::string& cluster_name,
                  const std::function<Status(const Line&)>& visit);
+
+void ReplaceAll(std::string& text, std::string_view from, std::string_view to);
 
 // `name` in the folder of `path`, unless it is absolute.
 std::string Beside(std::string_view path, std::string_view name);

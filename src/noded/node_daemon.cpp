@@ -1,0 +1,238 @@
+#include "noded/node_daemon.h"
+
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "common/base/strings.h"
+#include "common/base/users.h"
+#include "common/base/version.h"
+#include "common/config/conf_reader.h"
+#include "common/config/config.h"
+#include "common/daemon/log.h"
+#include "common/daemon/process.h"
+#include "noded/attempts.h"
+#include "noded/controller_link.h"
+#include "noded/host.h"
+
+namespace sluice::node {
+namespace {
+
+// The part of the configuration that concerns this node, with %n and %h filled in.
+struct Setup {
+  Settings settings;
+  NodeConfig node;
+  v1::Hardware hardware;
+};
+
+Result<Setup> LoadSetup(const std::string& path, std::string name) {
+  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
+  if (name.empty()) {
+    ASSIGN_OR_RETURN(name, NodeOnHost(config, Hostname()));
+  }
+  const std::optional<uint32_t> index = FindNode(config, name);
+  if (!index) return Failure("{} has no node named {}", path, name);
+
+  Setup setup{std::move(config.settings), config.nodes[*index], config.nodes[*index].hardware};
+  Settings& settings = setup.settings;
+  for (std::string* each : {&settings.slurmd_spool_dir, &settings.slurmd_pid_file,
+                            &settings.slurmd_log_file, &settings.tmp_fs}) {
+    conf::ReplaceAll(*each, "%n", setup.node.name);
+    conf::ReplaceAll(*each, "%h", setup.node.hostname);
+  }
+  if (!settings.slurmd_parameters.Has("config_overrides")) {
+    ASSIGN_OR_RETURN(setup.hardware, DetectHardware(settings));
+  }
+  return setup;
+}
+
+Status OpenLog(const DaemonOptions& options, const Settings& settings) {
+  const log::Level level = log::ParseLevel(settings.slurmd_debug).value_or(log::Level::kInfo);
+  return log::Configure({.program = "sluiced",
+                         .file = options.log_file.empty() && !options.login
+                                     ? settings.slurmd_log_file
+                                     : options.log_file,
+                         .foreground = options.foreground,
+                         .level = options.verbose ? log::Level::kDebug : level});
+}
+
+// Call before any thread exists, so that all of them leave these signals to the descriptor.
+Fd TakeSignals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR2}) sigaddset(&signals, number);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+int NextSignal(const Fd& signals) {
+  signalfd_siginfo info{};
+  return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
+}
+
+bool IsStop(int signal) { return signal == SIGINT || signal == SIGTERM; }
+
+class NodeDaemon {
+ public:
+  NodeDaemon(const DaemonOptions& options, Setup setup, const Spool& spool, Nursery& nursery,
+             Authenticator& authenticator)
+      : options_(options),
+        setup_(std::move(setup)),
+        spool_(spool),
+        nursery_(nursery),
+        attempts_(loop_, spool, nursery,
+                  [this](const v1::AttemptReport& report) { Report(report); }),
+        link_(ControllerLink::Start(setup_.settings, authenticator, loop_,
+                                    {[this] { return Registration(); },
+                                     [this](const v1::NodeOrder& order) { Obey(order); }})) {}
+
+  void Run(const Fd& signals) {
+    loop_.Watch(signals.get(), [&] { OnSignal(NextSignal(signals)); });
+    loop_.Run();
+    const bool idle = attempts_.AllClean();
+    log::Info("stopping{}", idle ? "" : "; jobs go on under their shepherds");
+    if (idle) nursery_.Dismiss();
+  }
+
+ private:
+  v1::Registration Registration() const {
+    v1::Registration registration;
+    registration.set_node(setup_.node.name);
+    registration.set_incarnation(spool_.incarnation());
+    *registration.mutable_hardware() = setup_.hardware;
+    *registration.mutable_host() = host_;
+    *registration.mutable_load() = MeasureLoad();
+    for (v1::AttemptReport& report : attempts_.Reports())
+      *registration.add_attempts() = std::move(report);
+    return registration;
+  }
+
+  void Report(const v1::AttemptReport& report) {
+    v1::NodeMessage message;
+    *message.mutable_report() = report;
+    link_->Send(message);
+  }
+
+  void Obey(const v1::NodeOrder& order) {
+    if (order.has_welcome()) {
+      store_id_ = order.welcome().store_id();
+      log::Info("registered with the controller");
+    } else if (order.has_ping()) {
+      v1::NodeMessage message;
+      *message.mutable_load() = MeasureLoad();
+      link_->Send(message);
+    } else if (order.has_reconfigure()) {
+      Reconfigure();
+    } else if (order.has_shutdown()) {
+      loop_.Stop();
+    } else if (order.has_attempt()) {
+      attempts_.Obey(store_id_, order, {setup_.settings, setup_.node, hostname_});
+    }
+  }
+
+  void OnSignal(int signal) {
+    if (IsStop(signal)) loop_.Stop();
+    if (signal == SIGHUP) Reconfigure();
+    if (signal == SIGUSR2) ReopenLog();
+  }
+
+  void ReopenLog() const {
+    if (const Status opened = OpenLog(options_, setup_.settings); !opened.ok()) {
+      log::Error("{}", opened.refusal().ToString());
+    }
+  }
+
+  void Reconfigure() {
+    Result<Setup> loaded = LoadSetup(setup_.settings.path, setup_.node.name);
+    if (!loaded.ok())
+      return log::Error("keeping the old configuration: {}", loaded.refusal().ToString());
+    const auto link_facts = [](const Setup& setup) {
+      return std::tuple(setup.settings.controllers.front().address, setup.settings.slurmctld_port,
+                        setup.settings.slurm_user, setup.hardware.SerializeAsString());
+    };
+    if (link_facts(*loaded) != link_facts(setup_)) link_->Redial(loaded->settings);
+    setup_ = *std::move(loaded);
+    ReopenLog();
+    log::Info("read {} again", setup_.settings.path);
+  }
+
+  const DaemonOptions& options_;
+  Setup setup_;
+  const Spool& spool_;
+  Nursery& nursery_;
+  const v1::HostInfo host_ = DescribeHost();
+  const std::string hostname_ = Hostname();
+  std::string store_id_;
+  EventLoop loop_;
+  Attempts attempts_;
+  const std::unique_ptr<ControllerLink> link_;
+};
+
+Status RunLoginDaemon(const DaemonOptions& options, const std::string& path) {
+  ASSIGN_OR_RETURN(const Settings settings, LoadSettings(path));
+  if (settings.auth_type != AuthType::kSlurm) {
+    return Failure(
+        "--login serves only AuthType=auth/slurm; with munge a login host needs no sluiced");
+  }
+  ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
+  const Fd signals = TakeSignals();
+  RETURN_IF_REFUSED(OpenLog(options, settings));
+  ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
+  log::Info("signing for the commands on this host");
+  startup.Ready();
+  while (!IsStop(NextSignal(signals))) RETURN_IF_REFUSED(OpenLog(options, settings));
+  return {};
+}
+
+Status CheckUser(const Settings& settings) {
+  const std::optional<User> user = FindUser(settings.slurmd_user);
+  if (geteuid() == 0 || (user && user->uid == geteuid())) return {};
+  return Failure("must run as root or as SlurmdUser, which is {}", settings.slurmd_user);
+}
+
+// Each running job costs a descriptor.
+void RaiseFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+Status RunDaemon(const DaemonOptions& options) {
+  ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
+  umask(022);
+  if (options.login) return RunLoginDaemon(options, path);
+
+  ASSIGN_OR_RETURN(Setup setup, LoadSetup(path, options.node));
+  const Settings& settings = setup.settings;
+  RETURN_IF_REFUSED(CheckUser(settings));
+  ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
+  const Fd signals = TakeSignals();
+  RaiseFileLimit();
+  ASSIGN_OR_RETURN(const PidFile pid_file, PidFile::Create(settings.slurmd_pid_file));
+  ASSIGN_OR_RETURN(const Spool spool, Spool::Open(settings.slurmd_spool_dir));
+  // Two nodes on one host may have been given the same spool.
+  ASSIGN_OR_RETURN(const PidFile spool_lock, PidFile::Create(spool.PathOf("owner.pid")));
+  RETURN_IF_REFUSED(OpenLog(options, settings));
+  log::Info("sluiced {} starts as node {}", SluiceVersion(), setup.node.name);
+  for (const std::string& warning : settings.warnings) log::Debug("{}", warning);
+  ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
+  std::error_code unknown;
+  const auto program = std::filesystem::read_symlink("/proc/self/exe", unknown);
+  ASSIGN_OR_RETURN(Nursery nursery,
+                   Nursery::Start(program.parent_path() / "sluice-shepherd", setup.node.name,
+                                  !settings.slurmd_parameters.Has("no_cgroups")));
+  NodeDaemon daemon(options, std::move(setup), spool, nursery, *authenticator);
+  startup.Ready();
+  daemon.Run(signals);
+  return {};
+}
+
+}  // namespace sluice::node

@@ -1,0 +1,129 @@
+// The nursery: a small process that the node's daemon starts once, and that forks a shepherd for
+// each Birth on its standard input. Forking this costs a fraction of forking the daemon or starting
+// a program, and the shepherds share its pages. It ends after the daemon and its last shepherd.
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <set>
+#include <span>
+
+#include "common/base/unix_socket.h"
+#include "noded/shepherd/container.h"
+#include "noded/shepherd/shepherd.h"
+
+namespace sluice::node {
+namespace {
+
+// About a second's worth. What is still there then has been sent SIGKILL and is stuck.
+constexpr int kMaxSweeps = 500;
+
+class Nursery {
+ public:
+  // `title` is the memory that ps shows as the command line.
+  Nursery(Fd daemon, std::span<char> title) : daemon_(std::move(daemon)), title_(title) {
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+    // Jobs go on when an init system or a careless killall stops the daemon.
+    sigset_t signals;
+    sigemptyset(&signals);
+    for (const int number :
+         {SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGPIPE, SIGUSR1, SIGUSR2, SIGXFSZ}) {
+      sigaddset(&signals, number);
+    }
+    sigprocmask(SIG_SETMASK, &signals, nullptr);
+    signals_.Reset(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+
+  void Run() {
+    while (daemon_.valid() || !shepherds_.empty()) {
+      pollfd watched[] = {{signals_.get(), POLLIN}, {daemon_.get(), POLLIN}};
+      poll(watched, std::size(watched), -1);
+      if (watched[0].revents != 0) Reap();
+      if (watched[1].revents != 0) TakeRequest();
+    }
+  }
+
+ private:
+  void TakeRequest() {
+    Fd listener;
+    const std::optional<std::string> packet = ReceivePacket(daemon_.get(), &listener);
+    Birth birth;
+    if (!packet || !birth.ParseFromString(*packet)) return daemon_.Reset();
+    if (birth.uncontained()) {
+      adopts_orphans_ = true;
+      prctl(PR_SET_CHILD_SUBREAPER, 1);
+    }
+    // If this fails the socket closes, which tells the daemon.
+    const pid_t pid = fork();
+    if (pid == 0) BecomeShepherd(birth.folder(), std::move(listener));
+    if (pid > 0) shepherds_.insert(pid);
+  }
+
+  [[noreturn]] void BecomeShepherd(const std::string& folder, Fd listener) {
+    daemon_.Reset();
+    signals_.Reset();
+    Result<Record> record = ReadRecord(folder);
+    if (!record.ok()) _exit(EXIT_FAILURE);
+    std::ranges::fill(title_, '\0');
+    fmt::format_to_n(title_.data(), title_.size(), "sluice-shepherd: job {}",
+                     record->plan.job_id());
+    RunShepherd(folder, *std::move(record), std::move(listener));
+    _exit(EXIT_SUCCESS);
+  }
+
+  void Reap() {
+    signalfd_siginfo info;
+    if (read(signals_.get(), &info, sizeof info) < 0) return;
+    bool one_died = false;
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (shepherds_.erase(pid) > 0 && status != 0) one_died = true;
+    }
+    if (one_died && adopts_orphans_) KillOrphans();
+  }
+
+  // Without a cgroup, all that tells a dead shepherd's processes is that they have fallen to us.
+  void KillOrphans() const {
+    for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
+      const std::vector<pid_t> orphans = Descendants(shepherds_);
+      if (orphans.empty()) return;
+      for (const pid_t pid : orphans) kill(pid, SIGKILL);
+      usleep(2000);
+    }
+  }
+
+  Fd daemon_;
+  Fd signals_;
+  const std::span<char> title_;
+  std::set<pid_t> shepherds_;
+  bool adopts_orphans_ = false;
+};
+
+}  // namespace
+}  // namespace sluice::node
+
+int main(int /*argc*/, char** argv) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_SEQPACKET) {
+    std::fputs("sluice-shepherd: only sluiced runs this program\n", stderr);
+    return EXIT_FAILURE;
+  }
+  // Whatever the daemon or its starter left open must not reach a job.
+  closefrom(STDERR_FILENO + 1);
+  sluice::Fd daemon(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+  {
+    const sluice::Fd null(open("/dev/null", O_RDWR | O_CLOEXEC));
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
+  }
+  if (chdir("/") != 0) return EXIT_FAILURE;
+  sluice::node::Nursery(std::move(daemon), {argv[0], std::strlen(argv[0])}).Run();
+  return EXIT_SUCCESS;
+}
