@@ -9,9 +9,8 @@ namespace {
 
 using Range = IndexSet::Range;
 
-// Sorts `ranges` and joins those that touch.
-void Normalize(std::vector<Range>& ranges) {
-  std::ranges::sort(ranges, {}, &Range::first);
+// Requires that `ranges` are sorted by their first members.
+void JoinTouching(std::vector<Range>& ranges) {
   size_t kept = 0;
   for (const Range range : ranges) {
     if (kept > 0 && range.first <= uint64_t{ranges[kept - 1].last} + 1) {
@@ -21,6 +20,11 @@ void Normalize(std::vector<Range>& ranges) {
     }
   }
   ranges.resize(kept);
+}
+
+void Normalize(std::vector<Range>& ranges) {
+  std::ranges::sort(ranges, {}, &Range::first);
+  JoinTouching(ranges);
 }
 
 // The first range that does not end before `index`.
@@ -78,6 +82,13 @@ void IndexSet::Add(uint32_t index) {
   } else {
     ranges_.insert(next, {index, index});
   }
+}
+
+void IndexSet::Add(const IndexSet& other) {
+  if (&other == this) return;
+  const auto middle = ranges_.insert(ranges_.end(), other.ranges_.begin(), other.ranges_.end());
+  std::ranges::inplace_merge(ranges_, middle, {}, &Range::first);
+  JoinTouching(ranges_);
 }
 
 void IndexSet::Remove(uint32_t index) {

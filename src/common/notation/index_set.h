@@ -25,6 +25,7 @@ class IndexSet {
   static std::optional<IndexSet> Parse(std::string_view text, uint32_t max = 4'000'000);
 
   void Add(uint32_t index);
+  void Add(const IndexSet& other);
   void Remove(uint32_t index);
   void Remove(const IndexSet& other);
   IndexSet Intersection(const IndexSet& other) const;
