@@ -1,0 +1,56 @@
+// A gRPC connection spoken directly over nghttp2. Loading grpc++ would cost a command several
+// times what all its other work does.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/base/file.h"
+#include "common/base/result.h"
+
+struct nghttp2_session;
+
+namespace sluice::cli {
+
+using Patience = std::chrono::milliseconds;
+
+// Takes each message of a reply as it arrives, and says whether it made sense.
+using MessageSink = std::function<bool(std::string_view)>;
+
+class Channel {
+ public:
+  struct Request {
+    std::string_view method;
+    std::string_view credential;
+    std::string_view message;
+    // How long the server may stay silent; without it, for ever.
+    std::optional<Patience> patience;
+  };
+
+  // Fails with Error::kUnreachable.
+  static Result<Channel> Connect(const std::string& host, uint16_t port, Patience patience);
+
+  // Makes one unary or server-streaming call. Error::kUnreachable and Error::kTimedOut leave open
+  // whether the server acted, and the channel is then of no more use.
+  Status Call(const Request& request, const MessageSink& sink);
+
+ private:
+  struct SessionDeleter {
+    void operator()(nghttp2_session* session) const;
+  };
+
+  Channel(Fd socket, std::string authority);
+
+  Status Send(std::optional<Patience> patience);
+  Status Receive(std::optional<Patience> patience);
+
+  Fd socket_;
+  std::string authority_;
+  std::unique_ptr<nghttp2_session, SessionDeleter> session_;
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,132 @@
+#include "cli/client/client.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "common/auth/credential.h"
+
+namespace sluice::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Patience kFirstPause{10};
+constexpr Patience kLongestPause{250};
+// How many times MessageTimeout a call with Retry::kInsist waits for its answer.
+constexpr int kInsistence = 3;
+constexpr size_t kArenaBlockSize = size_t{1} << 20;
+
+bool Unanswered(const Status& status) {
+  return !status.ok() && (status.refusal().error() == Error::kUnreachable ||
+                          status.refusal().error() == Error::kTimedOut);
+}
+
+std::optional<Patience> PatienceFor(Retry retry, Duration message_timeout) {
+  if (retry == Retry::kForever) return std::nullopt;
+  return message_timeout * (retry == Retry::kInsist ? kInsistence : 1);
+}
+
+}  // namespace
+
+Client::Client() : signer_(SignRequest) {}
+
+Client::Client(Settings settings, Signer signer)
+    : settings_(std::move(settings)), signer_(std::move(signer)) {}
+
+Result<const Settings*> Client::settings() {
+  if (!settings_) {
+    ASSIGN_OR_RETURN(const std::string path, FindConfigFile());
+    ASSIGN_OR_RETURN(settings_, LoadSettings(path));
+  }
+  return &*settings_;
+}
+
+Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
+  google::protobuf::ArenaOptions options;
+  options.max_block_size = kArenaBlockSize;
+  JobList list{.storage = std::make_unique<google::protobuf::Arena>(options)};
+  const auto keep_page = [&list](std::string_view bytes) {
+    auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(list.storage.get());
+    if (!ParseInto(*page)(bytes)) return false;
+    for (const v1::Job& job : page->jobs()) list.jobs.push_back(&job);
+    return true;
+  };
+  RETURN_IF_REFUSED(Exchange(kListJobs.path, kListJobs.retry, request, keep_page));
+  return list;
+}
+
+Status Client::Ping(const ControllerHost& host) {
+  ASSIGN_OR_RETURN(const Settings* config, settings());
+  ASSIGN_OR_RETURN(Channel channel,
+                   Channel::Connect(host.address, config->slurmctld_port, config->message_timeout));
+  v1::PingReply reply;
+  return SignAndCall(channel, {.method = kPing.path, .patience = config->message_timeout},
+                     ParseInto(reply));
+}
+
+MessageSink Client::ParseInto(google::protobuf::MessageLite& message) {
+  return [&message](std::string_view bytes) {
+    return message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
+  };
+}
+
+Status Client::Exchange(std::string_view path, Retry retry,
+                        const google::protobuf::MessageLite& request, const MessageSink& sink) {
+  ASSIGN_OR_RETURN(const Settings* config, settings());
+  const std::string message = request.SerializeAsString();
+  const std::optional<Patience> patience = PatienceFor(retry, config->message_timeout);
+  // A connection left from an earlier call may have died since, which only a retry can mend.
+  if (retry == Retry::kNever) channel_.reset();
+
+  bool delivered = false;
+  const MessageSink noting_sink = [&](std::string_view bytes) {
+    delivered = true;
+    return sink(bytes);
+  };
+  bool sent = false;
+  const Clock::time_point start = Clock::now();
+  for (Patience pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
+    Status status = channel_ ? Status{} : Connect();
+    if (status.ok()) {
+      status = SignAndCall(*channel_, {.method = path, .message = message, .patience = patience},
+                           noting_sink);
+      if (!Unanswered(status)) return status;
+      sent = true;
+      channel_.reset();
+    }
+    // A listing cannot start over once some of it has been handed on.
+    const bool may_repeat = retry >= Retry::kInsist || (retry == Retry::kSafe && !delivered);
+    const bool in_time =
+        retry == Retry::kForever ||
+        Clock::now() + pause < start + (sent ? *patience : config->message_timeout);
+    if (!in_time || (sent && !may_repeat)) {
+      if (!sent || retry == Retry::kSafe) return status;
+      return std::move(status).refusal().Hint("the request may have taken effect all the same");
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+Status Client::Connect() {
+  Status failure = Refusal(Error::kUnreachable);
+  for (const ControllerHost& host : settings_->controllers) {
+    const Patience share = Patience{settings_->message_timeout} / settings_->controllers.size();
+    auto channel = Channel::Connect(host.address, settings_->slurmctld_port, share);
+    if (channel.ok()) {
+      channel_ = *std::move(channel);
+      return {};
+    }
+    failure = std::move(channel).refusal();
+  }
+  return failure;
+}
+
+Status Client::SignAndCall(Channel& channel, Channel::Request request,
+                           const MessageSink& sink) const {
+  ASSIGN_OR_RETURN(const std::string credential,
+                   signer_(*settings_, request.method, request.message));
+  request.credential = credential;
+  return channel.Call(request, sink);
+}
+
+}  // namespace sluice::cli

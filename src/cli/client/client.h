@@ -1,0 +1,73 @@
+// A command's way to the controller: configuration, credentials and retries.
+#pragma once
+
+#include <google/protobuf/arena.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/client/channel.h"
+#include "cli/client/methods.h"
+#include "common/config/settings.h"
+
+namespace sluice::cli {
+
+// The jobs of a whole listing.
+struct JobList {
+  std::unique_ptr<google::protobuf::Arena> storage;
+  std::vector<const v1::Job*> jobs;
+};
+
+class Client {
+ public:
+  using Signer = std::function<Result<std::string>(const Settings&, std::string_view method,
+                                                   std::string_view request)>;
+
+  // Reads slurm.conf when it is first needed.
+  Client();
+  Client(Settings settings, Signer signer);
+
+  Result<const Settings*> settings();
+
+  // Keeps trying to connect for MessageTimeout, so that a restart of the controller goes unnoticed.
+  template <typename Request, typename Reply>
+  Result<Reply> Call(const Method<Request, Reply>& method, const Request& request) {
+    Reply reply;
+    RETURN_IF_REFUSED(Exchange(method.path, method.retry, request, ParseInto(reply)));
+    return reply;
+  }
+
+  // Hands over each page as it arrives, so a failure may follow some of them.
+  template <typename Request>
+  Status Stream(const JobListing<Request>& method, const Request& request,
+                const std::function<void(const v1::JobPage&)>& take) {
+    v1::JobPage page;
+    return Exchange(method.path, method.retry, request, [&](std::string_view bytes) {
+      if (!ParseInto(page)(bytes)) return false;
+      take(page);
+      return true;
+    });
+  }
+
+  Result<JobList> ListJobs(const v1::ListJobsRequest& request);
+
+  // Asks one controller, once.
+  Status Ping(const ControllerHost& host);
+
+ private:
+  static MessageSink ParseInto(google::protobuf::MessageLite& message);
+
+  Status Exchange(std::string_view path, Retry retry, const google::protobuf::MessageLite& request,
+                  const MessageSink& sink);
+  Status Connect();
+  Status SignAndCall(Channel& channel, Channel::Request request, const MessageSink& sink) const;
+
+  std::optional<Settings> settings_;
+  Signer signer_;
+  std::optional<Channel> channel_;
+};
+
+}  // namespace sluice::cli

@@ -1,0 +1,40 @@
+// The commands, each of which is given the words after its name.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "cli/client/client.h"
+#include "cli/format/console.h"
+#include "cli/format/job_row.h"
+#include "cli/options/option_table.h"
+
+namespace sluice::cli {
+
+Verdict Sacct(Words words, Client& client);
+Verdict Sbatch(Words words, Client& client);
+Verdict Scancel(Words words, Client& client);
+Verdict Scontrol(Words words, Client& client);
+Verdict Sinfo(Words words, Client& client);
+Verdict Squeue(Words words, Client& client);
+
+// For -M: there is one cluster, so the list must name it or be "all". An empty one passes.
+Verdict CheckClusters(std::string_view list, Client& client);
+
+// The present moment and the cluster's settings.
+Result<Display> CurrentDisplay(Client& client);
+
+// How squeue and sinfo present a listing.
+struct Presentation {
+  std::string clusters;
+  std::string iterate;
+  bool no_header = false;
+  bool long_form = false;
+  bool verbose = false;
+};
+
+// Prints what goes above a listing and then calls `list`, once or as often as --iterate asks.
+Verdict Present(const Presentation& presentation, Client& client,
+                const std::function<Verdict()>& list);
+
+}  // namespace sluice::cli

@@ -1,0 +1,331 @@
+#include "cli/commands/scontrol.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/base/version.h"
+
+namespace sluice::cli {
+namespace scontrol {
+namespace {
+
+constexpr size_t kAny = SIZE_MAX;
+
+template <typename Reply>
+Verdict Done(std::string_view lead, const Result<Reply>& reply) {
+  return reply.ok() ? Verdict() : Verdict::Failed(lead, reply.refusal());
+}
+
+template <bool Session::*kFlag, bool kValue = true>
+Verdict Switch(Session& session, Words) {
+  session.*kFlag = kValue;
+  return {};
+}
+
+Verdict Version(Session&, Words) {
+  PrintLine("slurm {}", kSlurmVersion);
+  return {};
+}
+
+Verdict Cluster(Session& session, Words words) {
+  return words.empty() ? Verdict() : CheckClusters(words.front(), session.client);
+}
+
+Verdict Reconfigure(Session& session, Words) {
+  const auto reply = session.client.Call(kReconfigure, {});
+  RETURN_IF_REFUSED(Done("slurm_reconfigure error: ", reply));
+  for (const std::string& warning : reply->warnings()) Advise("warning", warning);
+  return {};
+}
+
+Verdict Shutdown(Session& session, Words words) {
+  v1::ShutdownRequest request;
+  if (!words.empty() && !ListContains("slurmctld,controller", ToLower(words.front()))) {
+    return Verdict::Plain("invalid shutdown argument:{}", words.front());
+  }
+  request.set_controller_only(!words.empty());
+  return Done("slurm_shutdown error: ", session.client.Call(kShutdown, request));
+}
+
+Verdict SetDebug(Session& session, Words words) {
+  constexpr std::string_view kLevels[] = {"quiet", "fatal",  "error",  "info",   "verbose",
+                                          "debug", "debug2", "debug3", "debug4", "debug5"};
+  const std::string word = ToLower(words.front());
+  const size_t level = ParseNumber<size_t>(word).value_or(
+      static_cast<size_t>(std::ranges::find(kLevels, word) - std::begin(kLevels)));
+  if (level >= std::size(kLevels)) return Verdict::Plain("invalid debug level: {}", words.front());
+  v1::SetLogLevelRequest request;
+  request.set_level(std::string(kLevels[level]));
+  return Done("slurm_set_debug_level error: ", session.client.Call(kSetLogLevel, request));
+}
+
+Verdict Write(Session& session, Words words) {
+  if (Keyword{"config", 6}.Matches(words.front())) return Unsupported("write config");
+  if (!Keyword{"batch_script", 5}.Matches(words.front())) {
+    return Verdict::Plain("invalid write argument:{}", words.front());
+  }
+  if (words.size() < 2) return Verdict::Plain("too few arguments for keyword:write");
+  return WriteBatchScript(session, words.subspan(1));
+}
+
+using Assignments = std::span<const Assignment>;
+
+constexpr std::string_view kUpdateError = "slurm_update error: ";
+
+Verdict UpdateNodes(Session& session, Assignments assignments) {
+  v1::UpdateNodesRequest request;
+  RETURN_IF_REFUSED(ParseNodeUpdate(assignments, request));
+  return Done(kUpdateError, session.client.Call(kUpdateNodes, request));
+}
+
+Verdict UpdatePartition(Session& session, Assignments assignments) {
+  v1::PartitionSpec spec;
+  RETURN_IF_REFUSED(ParsePartition(assignments, spec));
+  if (assignments.size() == 1) return Verdict::Error("No changes specified");
+  return Done(kUpdateError, session.client.Call(kUpdatePartition, spec));
+}
+
+Verdict CreatePartition(Session& session, Assignments assignments) {
+  v1::PartitionSpec spec;
+  RETURN_IF_REFUSED(ParsePartition(assignments, spec));
+  return Done("Error creating the partition: ", session.client.Call(kCreatePartition, spec));
+}
+
+Verdict DeletePartition(Session& session, Assignments assignments) {
+  if (assignments.size() > 1) return Verdict::Plain("too many arguments for keyword:delete");
+  v1::PartitionSpec spec;
+  spec.set_name(assignments.front().value);
+  return Done(fmt::format("delete_partition {}: ", assignments.front().word),
+              session.client.Call(kDeletePartition, spec));
+}
+
+Verdict UpdateLogLevel(Session& session, Assignments assignments) {
+  return SetDebug(session, {&assignments.front().value, 1});
+}
+
+using Change = Verdict (*)(Session&, Assignments);
+
+// What can be done to a kind of thing; null where Sluice cannot.
+struct Entity {
+  Keyword keyword;
+  Change create = nullptr;
+  Change update = nullptr;
+  Change remove = nullptr;
+};
+
+// The first of these keys that a line has tells what it is about, since a job also has a
+// reservation, and both have a partition.
+constexpr Entity kEntities[] = {
+    {{"JobId", 3}, nullptr, UpdateJobs},
+    {{"JobName", 4}, nullptr, UpdateJobs},
+    {{"StepId", 4}},
+    {{"ReservationName", 3}},
+    {{"PartitionName", 3}, CreatePartition, UpdatePartition, DeletePartition},
+    {{"NodeName", 4}, nullptr, UpdateNodes},
+    {{"FrontendName", 2}},
+    {{"SlurmctldDebug", 2}, nullptr, UpdateLogLevel},
+};
+
+Verdict Modify(Session& session, Words words, std::string_view verb, Change Entity::*change,
+               Verdict no_entity) {
+  if (words.empty()) return Verdict::Plain("too few arguments for {} keyword", verb);
+  for (const Entity& entity : kEntities) {
+    const bool named = std::ranges::any_of(words, [&](const std::string& word) {
+      // Without "=" only the first word can be a key; a later one may be a value.
+      const auto [key, value] = SplitOnce(word, '=');
+      return (value || &word == &words.front()) && entity.keyword.Matches(key);
+    });
+    if (!named) continue;
+    if (entity.*change == nullptr)
+      return Unsupported(fmt::format("{} {}", verb, entity.keyword.name));
+    std::vector<Assignment> assignments;
+    RETURN_IF_REFUSED(ParseAssignments(words, assignments));
+    return (entity.*change)(session, assignments);
+  }
+  return no_entity;
+}
+
+Verdict Create(Session& session, Words words) {
+  return Modify(session, words, "create", &Entity::create,
+                Verdict::Error("Invalid creation entity: {}", Join(words, " ")));
+}
+
+Verdict Update(Session& session, Words words) {
+  return Modify(session, words, "update", &Entity::update,
+                Verdict::Plain("No valid entity in update command\nInput line must include "
+                               "\"NodeName\", \"PartitionName\", \"Reservation\", \"JobId\", or "
+                               "\"SlurmctldDebug\""));
+}
+
+Verdict Delete(Session& session, Words words) {
+  return Modify(session, words, "delete", &Entity::remove,
+                Verdict::Plain("Invalid deletion entity: {}", Join(words, " ")));
+}
+
+void PrintSubcommands();
+
+Verdict Help(Session&, Words) {
+  PrintSubcommands();
+  return {};
+}
+
+struct Subcommand {
+  Keyword keyword;
+  Verdict (*run)(Session&, Words) = nullptr;  // Null if Sluice lacks it.
+  size_t least_words = 0;
+  size_t most_words = 0;
+  std::string_view operands;
+  std::string_view help;
+};
+
+// clang-format off
+constexpr Subcommand kSubcommands[] = {
+  {{"show", 3}, Show, 1, kAny, "THING [NAME]",
+   "job, step, node, partition, config, hostnames, hostlist..."},
+  {{"update", 1}, Update, 0, kAny, "KEY=VALUE...", "change a JobId, NodeName or PartitionName"},
+  {{"create", 2}, Create, 0, kAny, "KEY=VALUE...", "add a partition"},
+  {{"delete", 3}, Delete, 0, kAny, "PartitionName=NAME", "remove a partition"},
+  {{"hold", 4}, Hold, 1, kAny, "JOBS", "keep jobs from starting"},
+  {{"holdu", 5}, HoldForUser, 1, kAny},
+  {{"uhold", 5}, HoldForUser, 1, kAny, "JOBS", "the same, and their owners may release them"},
+  {{"release", 3}, Release, 1, kAny, "JOBS", "end a hold"},
+  {{"requeue", 3}, Requeue, 1, kAny, "[Incomplete] JOBS", "run jobs again from the top"},
+  {{"requeuehold", 8}, RequeueAndHold, 1, kAny, "JOBS", "requeue and hold"},
+  {{"suspend", 2}, Suspend, 1, kAny, "JOBS", "stop the processes of running jobs"},
+  {{"resume", 3}, Resume, 1, kAny, "JOBS", "let them go on"},
+  {{"top", 3}, Top, 1, kAny, "JOBS", "put jobs ahead of their owner's others"},
+  {{"notify", 1}, Notify, 2, kAny, "JOB TEXT", "write a line to a job's standard error"},
+  {{"wait_job", 2}, WaitJob, 1, 1, "JOB", "say whether a job's nodes are ready"},
+  {{"write", 5}, Write, 1, 3, "batch_script JOB [FILE|-]", "save a job's script"},
+  {{"completing", 2}, Completing, 0, 0, "", "list the jobs whose nodes are still cleaning up"},
+  {{"ping", 3}, Ping, 0, 0, "", "say whether the controller answers"},
+  {{"reconfigure", 3}, Reconfigure, 0, 0, "", "make the daemons read slurm.conf again"},
+  {{"setdebug", 2}, SetDebug, 1, 1, "LEVEL", "set how much the controller logs"},
+  {{"shutdown", 8}, Shutdown, 0, 1, "[slurmctld]", "stop the daemons; jobs run on"},
+  {{"version", 4}, Version},
+  {{"help", 2}, Help, 0, kAny, "", "list these commands"},
+  {{"exit", 1}, Switch<&Session::finished>, 0, 0, "", "stop reading commands"},
+  {{"quit", 4}, Switch<&Session::finished>},
+  {{"all", 2}, Switch<&Session::all>},
+  {{"hide", 2}, Switch<&Session::all, false>},
+  {{"details", 1}, Switch<&Session::details>},
+  {{"oneliner", 1}, Switch<&Session::one_line>},
+  {{"quiet", 4}, Switch<&Session::quiet>},
+  {{"verbose", 4}, Switch<&Session::quiet, false>},
+  {{"cluster", 3}, Cluster, 0, 1},
+  {{"abort", 5}}, {{"cancel_reboot", 3}}, {{"errnumstr", 2}}, {{"fsdampeningfactor", 3}},
+  {{"getaddrs", 3}}, {{"getent", 3}}, {{"listjobs", 5}}, {{"listpids", 5}}, {{"liststeps", 5}},
+  {{"pidinfo", 3}}, {{"power", 3}}, {{"reboot_nodes", 3}}, {{"schedloglevel", 3}},
+  {{"setdebugflags", 9}}, {{"takeover", 8}}, {{"token", 3}},
+};
+// clang-format on
+
+void PrintSubcommands() {
+  Print("\nCommands, which may be shortened; without one they are read from standard input:\n");
+  for (const Subcommand& command : kSubcommands) {
+    if (command.help.empty()) continue;
+    PrintLine("  {:32} {}", fmt::format("{} {}", command.keyword.name, command.operands),
+              command.help);
+  }
+}
+
+Verdict Run(Session& session, Words words) {
+  const std::string& word = words.front();
+  const Subcommand* command = FindKeyword(kSubcommands, word);
+  if (command == nullptr) return Verdict::Plain("invalid keyword: {}", word);
+  if (command->run == nullptr) return Unsupported(command->keyword.name);
+  words = words.subspan(1);
+  if (words.size() < command->least_words || words.size() > command->most_words) {
+    return Verdict::Plain("too {} arguments for keyword:{}",
+                          words.size() < command->least_words ? "few" : "many", word);
+  }
+  return command->run(session, words);
+}
+
+// Blanks separate words, except between quotes.
+std::vector<std::string> SplitLine(std::string_view line) {
+  std::vector<std::string> words;
+  char quote = 0;
+  bool in_word = false;
+  for (const char c : line) {
+    const bool separates = quote == 0 && Trim({&c, 1}).empty();
+    if (!separates && !in_word) words.emplace_back();
+    in_word = !separates;
+    if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+      quote = quote == 0 ? c : '\0';
+    } else if (in_word) {
+      words.back() += c;
+    }
+  }
+  return words;
+}
+
+Verdict Converse(Session& session) {
+  const bool echoes = isatty(STDIN_FILENO) == 0;
+  int status = 0;
+  std::vector<std::string> words;
+  while (!session.finished) {
+    Print("scontrol: ");
+    const std::optional<std::string> line = ReadLine();
+    if (echoes || !line) PrintLine("{}", Printable(line.value_or("")));
+    if (!line) break;
+    if (Trim(*line) != "!!") words = SplitLine(*line);
+    if (!words.empty()) status = std::max(status, Run(session, words).Report());
+  }
+  return Verdict::Exit(status);
+}
+
+// clang-format off
+constexpr Option<Session> kOptions[] = {
+  {"all", 'a', "", "SCONTROL_ALL", "hidden partitions too", Store<&Session::all>},
+  {"hide", 0, "", "", "no hidden partitions", Assign<&Session::all, false>},
+  {"details", 'd', "", "", "show more", Store<&Session::details>},
+  {"future", 'F', "", "SCONTROL_FUTURE", "nodes in state FUTURE too", Store<&Session::future>},
+  {"oneliner", 'o', "", "", "a record to a line", Store<&Session::one_line>},
+  {"quiet", 'Q', "", "", "say nothing of what is refused or missing", Store<&Session::quiet>},
+  {"verbose", 'v', "", "", "undo --quiet", Assign<&Session::quiet, false>},
+  {"clusters|cluster", 'M', "NAME", "SLURM_CLUSTERS", "must name this cluster",
+   Store<&Session::clusters>},
+  {"federation", 0, "", "", "", Ignore},
+  {"local", 0, "", "", "", Ignore},
+  {"sibling", 0, "", "", "", Ignore},
+  {"uid", 'u', "USER", "", "", Refuse},
+  {"json", 0, "[PARSER]", "", "", Refuse},
+  {"yaml", 0, "[PARSER]", "", "", Refuse},
+};
+// clang-format on
+
+}  // namespace
+
+Verdict Ping(Session& session, Words) {
+  ASSIGN_OR_RETURN(const Settings* settings, session.client.settings());
+  Verdict failures;
+  bool any_up = false;
+  const size_t count = settings->controllers.size();
+  for (size_t i = 0; i < count; ++i) {
+    const ControllerHost& host = settings->controllers[i];
+    const Status answer = session.client.Ping(host);
+    const std::string role = i == 0 ? "primary" : "backup" + (count > 2 ? std::to_string(i) : "");
+    PrintLine("Slurmctld({}) at {} is {}", role, host.name, answer.ok() ? "UP" : "DOWN");
+    any_up = any_up || answer.ok();
+    if (!answer.ok()) failures += Verdict::Exit(1).Hint("{}", answer.refusal().ToString());
+  }
+  return any_up ? Verdict() : failures;
+}
+
+}  // namespace scontrol
+
+Verdict Scontrol(Words words, Client& client) {
+  scontrol::Session session{.client = client};
+  const Syntax syntax{.synopsis = "[OPTION...] [COMMAND]",
+                      .help_letter = 'h',
+                      .print_more_help = scontrol::PrintSubcommands};
+  std::vector<std::string> operands;
+  RETURN_IF_REFUSED(
+      OptionTable<scontrol::Session>(syntax, scontrol::kOptions).Parse(words, session, operands));
+  RETURN_IF_REFUSED(CheckClusters(session.clusters, client));
+  return operands.empty() ? scontrol::Converse(session) : scontrol::Run(session, operands);
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,71 @@
+// One program behind all the commands: it acts by the name that it was called by, or as
+// `sluice COMMAND`.
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/commands/commands.h"
+#include "common/base/version.h"
+
+namespace sluice::cli {
+namespace {
+
+template <Verdict (*kCommand)(Words, Client&)>
+int Run(int argc, char** argv) {
+  const std::string_view path = argv[0];
+  OpenConsole(path.substr(path.rfind('/') + 1));
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  Client client;
+  // Running the destructors of protobuf's globals would only cost time.
+  _exit(CloseConsole(kCommand(words, client).Report()));
+}
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  // Its first argument is its name.
+  int (*run)(int argc, char** argv);
+};
+
+constexpr Command kCommands[] = {
+    {"sbatch", "submit a batch script", Run<Sbatch>},
+    {"squeue", "list the jobs that wait or run", Run<Squeue>},
+    {"sinfo", "list partitions and nodes", Run<Sinfo>},
+    {"scancel", "cancel or signal jobs", Run<Scancel>},
+    {"scontrol", "show and change jobs, nodes and partitions", Run<Scontrol>},
+    {"sacct", "list the history of jobs", Run<Sacct>},
+};
+
+const Command* FindCommand(std::string_view name) {
+  const Command* found = std::ranges::find(kCommands, name, &Command::name);
+  return found == std::end(kCommands) ? nullptr : found;
+}
+
+Verdict AnswerForSluice(std::string_view word) {
+  if (word == "--version" || word == "-V" || word == "version") {
+    PrintLine("sluice {}", SluiceVersion());
+    return {};
+  }
+  if (word != "--help" && word != "-h" && word != "help" && !word.empty()) {
+    return Verdict::Error("unknown command: {}", word).Hint("sluice --help lists the commands");
+  }
+  Print("Usage: sluice COMMAND [ARGUMENT...]\n\nCommands, each of which has --help:\n");
+  for (const Command& command : kCommands) PrintLine("  {:10} {}", command.name, command.summary);
+  return {};
+}
+
+int Main(int argc, char** argv) {
+  const std::string_view path = argc > 0 ? argv[0] : "";
+  if (const Command* command = FindCommand(path.substr(path.rfind('/') + 1))) {
+    return command->run(argc, argv);
+  }
+  const std::string_view word = argc > 1 ? argv[1] : "";
+  if (const Command* command = FindCommand(word)) return command->run(argc - 1, argv + 1);
+  OpenConsole("sluice");
+  return CloseConsole(AnswerForSluice(word).Report());
+}
+
+}  // namespace
+}  // namespace sluice::cli
+
+int main(int argc, char** argv) { return sluice::cli::Main(argc, argv); }

@@ -1,0 +1,130 @@
+#include "cli/options/option_table.h"
+
+#include <getopt.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "common/base/strings.h"
+#include "common/base/version.h"
+
+namespace sluice::cli {
+namespace {
+
+// getopt_long returns this plus the position in the table for a long option.
+constexpr int kFirstLongCode = 256;
+
+enum Standard : uint8_t { kHelp, kUsage, kVersion };
+
+std::string_view FirstName(const OptionSpec& spec) { return SplitOnce(spec.names, '|').first; }
+
+int ArgumentKind(const OptionSpec& spec) {
+  if (spec.value.empty()) return no_argument;
+  return spec.value.starts_with('[') ? optional_argument : required_argument;
+}
+
+void PrintHelp(std::span<const OptionSpec> specs) {
+  Print("\nOptions:\n");
+  for (const OptionSpec& spec : specs) {
+    if (spec.help.empty()) continue;
+    std::string form = spec.letter != 0 ? fmt::format("-{}, ", spec.letter) : "    ";
+    form += fmt::format("--{}", FirstName(spec));
+    if (ArgumentKind(spec) == optional_argument) form += fmt::format("[={}", spec.value.substr(1));
+    if (ArgumentKind(spec) == required_argument) form += fmt::format("={}", spec.value);
+    PrintLine("  {:32} {}", form, spec.help);
+  }
+}
+
+Verdict Answer(Standard request, const Syntax& syntax, std::span<const OptionSpec> specs) {
+  if (request == kVersion) {
+    PrintLine("slurm {}", kSlurmVersion);
+  } else {
+    PrintLine("Usage: {} {}", ProgramName(), syntax.synopsis);
+    if (request == kHelp) PrintHelp(specs);
+    if (request == kHelp && syntax.print_more_help) syntax.print_more_help();
+  }
+  return Verdict::Exit(0);
+}
+
+// The table in the form that getopt_long takes.
+struct GetoptTable {
+  GetoptTable(std::span<const OptionSpec> specs, bool stops_at_operand)
+      : letters(stops_at_operand ? "+" : "") {
+    int code = kFirstLongCode;
+    for (const OptionSpec& spec : specs) {
+      const int kind = ArgumentKind(spec);
+      if (spec.letter != 0) letters.append(1, spec.letter).append(static_cast<size_t>(kind), ':');
+      for (const std::string_view name : Split(spec.names, '|')) {
+        long_options.push_back({names.emplace_back(name).c_str(), kind, nullptr, code});
+      }
+      ++code;
+    }
+    long_options.push_back({});
+  }
+
+  std::string letters;
+  std::deque<std::string> names;
+  std::vector<option> long_options;
+};
+
+bool MeansOff(std::string_view value) {
+  return value == "0" || EqualsIgnoringCase(value, "no") || EqualsIgnoringCase(value, "false");
+}
+
+}  // namespace
+
+Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words words,
+                  ScannedWords& scanned) {
+  std::vector<OptionSpec> all(specs.begin(), specs.end());
+  all.push_back({"help", syntax.help_letter, "", "", "show this help"});
+  all.push_back({"usage", 0, "", "", "show the form of the command"});
+  all.push_back({"version", 'V', "", "", "show the release of Slurm that Sluice follows"});
+  const GetoptTable table(all, syntax.stops_at_operand);
+
+  std::vector<std::string> copies{std::string(ProgramName())};
+  copies.insert(copies.end(), words.begin(), words.end());
+  std::vector<char*> argv;
+  for (std::string& word : copies) argv.push_back(word.data());
+  const int argc = static_cast<int>(argv.size());
+  argv.push_back(nullptr);
+
+  optind = 0;
+  for (int code = 0; (code = getopt_long(argc, argv.data(), table.letters.c_str(),
+                                         table.long_options.data(), nullptr)) != -1;) {
+    if (code == '?') {
+      if (!syntax.suggests_help) return Verdict::Exit(syntax.usage_status);
+      return Verdict::Plain("Try \"{} --help\" for more information", ProgramName())
+          .WithStatus(syntax.usage_status);
+    }
+    const auto index = static_cast<size_t>(
+        code >= kFirstLongCode ? code - kFirstLongCode
+                               : std::ranges::find(all, code, &OptionSpec::letter) - all.begin());
+    if (index >= specs.size())
+      return Answer(static_cast<Standard>(index - specs.size()), syntax, all);
+    scanned.options.emplace_back(index, Given{FirstName(specs[index]), optarg ? optarg : ""});
+  }
+  scanned.operands.assign(argv.begin() + optind, argv.begin() + argc);
+  return {};
+}
+
+ScannedWords ScanEnvironment(std::span<const OptionSpec> specs) {
+  ScannedWords scanned;
+  for (size_t index = 0; index < specs.size(); ++index) {
+    for (const std::string_view variable : SplitList(specs[index].variables, '|')) {
+      const char* const value = std::getenv(std::string(variable).c_str());
+      if (value == nullptr) continue;
+      const int kind = ArgumentKind(specs[index]);
+      if (kind == required_argument ? *value != '\0' : !MeansOff(value)) {
+        scanned.options.emplace_back(index, Given{FirstName(specs[index]), value});
+      }
+      break;
+    }
+  }
+  return scanned;
+}
+
+Verdict Unsupported(std::string_view what) {
+  return Verdict::Error("{} is not supported by Sluice", what);
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,91 @@
+#include "cli/options/selection.h"
+
+#include <algorithm>
+
+#include "common/base/users.h"
+#include "common/job/job_state.h"
+#include "common/notation/index_set.h"
+
+namespace sluice::cli {
+namespace {
+
+constexpr std::string_view kAbsentStates =
+    "CF,CONFIGURING,EXPEDITING,LAUNCH_FAILED,POWER_UP_NODE,RD,RESV_DEL_HOLD,RECONFIG_FAIL,RF,"
+    "REQUEUE_FED,RH,REQUEUE_HOLD,RS,RESIZING,RV,REVOKED,SE,SPECIAL_EXIT,SI,SIGNALING,SO,STAGE_OUT,"
+    "ST,STOPPED,UPDATE_DB";
+
+bool Covers(const v1::JobRef& ref, const v1::Job& job) {
+  const v1::ArrayStatus& array = job.status().array();
+  if (ref.tasks().empty()) return ref.id() == job.id() || ref.id() == array.job_id();
+  if (ref.id() != array.job_id()) return false;
+  const IndexSet tasks = IndexSet::Parse(ref.tasks()).value_or(IndexSet{});
+  if (array.has_task_id()) return tasks.Contains(array.task_id());
+  return !tasks.Intersection(IndexSet::Parse(array.task_ids()).value_or(IndexSet{})).empty();
+}
+
+}  // namespace
+
+std::optional<JobName> ParseJobName(std::string_view text) {
+  const auto [job, step] = SplitOnce(text, '.');
+  const auto [number, tasks] = SplitOnce(job, '_');
+  const auto id = ParseNumber<uint32_t>(number);
+  if (!id || *id == 0) return std::nullopt;
+  if (step && !ParseNumber<uint32_t>(*step) && !ListContains("batch,extern,interactive", *step)) {
+    return std::nullopt;
+  }
+  JobName name{.step = std::string(step.value_or(""))};
+  name.ref.set_id(*id);
+  if (tasks && *tasks != "*") {
+    // An id copied from squeue may have the throttle in it.
+    std::string list(SplitOnce(*tasks, '%').first);
+    if (list.size() < tasks->size() && tasks->ends_with(']')) list += ']';
+    const auto set = IndexSet::Parse(list);
+    if (!set || set->empty()) return std::nullopt;
+    name.ref.set_tasks(set->ToString());
+  }
+  return name;
+}
+
+std::string ShowJobRef(const v1::JobRef& ref) {
+  if (ref.tasks().empty()) return std::to_string(ref.id());
+  if (ParseNumber<uint32_t>(ref.tasks())) return fmt::format("{}_{}", ref.id(), ref.tasks());
+  return fmt::format("{}_[{}]", ref.id(), ref.tasks());
+}
+
+std::vector<std::string_view> SplitJobList(std::string_view list) {
+  std::vector<std::string_view> items;
+  bool in_brackets = false;
+  size_t start = 0;
+  for (size_t i = 0; i <= list.size(); ++i) {
+    const char c = i < list.size() ? list[i] : ',';
+    in_brackets = i < list.size() && (c == '[' || (in_brackets && c != ']'));
+    if (in_brackets || (c != ',' && c != ' ' && c != '\n')) continue;
+    if (i > start) items.push_back(list.substr(start, i - start));
+    start = i + 1;
+  }
+  return items;
+}
+
+std::vector<std::pair<uint32_t, std::string>> WantedTasks(const v1::JobFilter& filter) {
+  std::vector<std::pair<uint32_t, std::string>> wanted;
+  for (const v1::JobRef& ref : filter.jobs()) wanted.emplace_back(ref.id(), ref.tasks());
+  return wanted;
+}
+
+bool NamesJob(const std::vector<JobName>& names, const v1::Job& job, std::string_view step) {
+  return std::ranges::any_of(names, [&](const JobName& name) {
+    return (name.step.empty() || name.step == step) && Covers(name.ref, job);
+  });
+}
+
+std::optional<uint32_t> ParseUser(std::string_view name_or_uid) {
+  if (const auto user = FindUser(name_or_uid)) return user->uid;
+  return ParseNumber<uint32_t>(name_or_uid);
+}
+
+std::optional<v1::JobState> ParseStateInFilter(std::string_view text, bool in_history) {
+  if (!ListContains(kAbsentStates, ToUpper(text))) return ParseJobState(text);
+  return in_history ? v1::JOB_COMPLETING : v1::JOB_REQUEUED;
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,46 @@
+// The ways in which a command line names jobs, users and the like.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/strings.h"
+#include "sluice/v1/job_service.pb.h"
+
+namespace sluice::cli {
+
+// "7", "7_3", "7_[1-5,9]" or "7_*", perhaps followed by ".STEP".
+struct JobName {
+  v1::JobRef ref;
+  std::string step;
+};
+std::optional<JobName> ParseJobName(std::string_view text);
+
+// The inverse, without the step.
+std::string ShowJobRef(const v1::JobRef& ref);
+
+// The items between the commas and blanks that are not within brackets.
+std::vector<std::string_view> SplitJobList(std::string_view list);
+
+// For KeepWantedTasks.
+std::vector<std::pair<uint32_t, std::string>> WantedTasks(const v1::JobFilter& filter);
+
+// Whether `names` has the job, or this step of it. A step is found by the id of its own job or by
+// that of its array and task.
+bool NamesJob(const std::vector<JobName>& names, const v1::Job& job, std::string_view step);
+
+// A number counts as a uid even if no user has it.
+std::optional<uint32_t> ParseUser(std::string_view name_or_uid);
+
+// As ParseJobState, and also the states that Slurm has and Sluice's jobs are never in. These give
+// JOB_COMPLETING in history and JOB_REQUEUED in the queue, which match nothing there.
+std::optional<v1::JobState> ParseStateInFilter(std::string_view text, bool in_history);
+
+inline void AddItems(std::string_view list,
+                     google::protobuf::RepeatedPtrField<std::string>& field) {
+  for (const std::string_view item : SplitList(list)) field.Add(std::string(item));
+}
+
+}  // namespace sluice::cli
