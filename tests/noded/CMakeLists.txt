@@ -1,0 +1,4 @@
+sluice_test(noded_test . sluice_noded)
+add_dependencies(noded_test sluice-shepherd)
+set_source_files_properties(attempts_test.cpp PROPERTIES
+                            COMPILE_DEFINITIONS SHEPHERD_PATH="$<TARGET_FILE:sluice-shepherd>")

@@ -151,6 +151,10 @@ Status AddNodes(const Line& line, NodeLine& defaults, Config& config) {
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(given.names));
   if (names.empty()) return Invalid("NodeName names no node");
+  const auto fits = [](char c) { return c >= ' ' && c <= '~' && c != '=' && c != '/'; };
+  if (!std::ranges::all_of(given.names, fits)) {
+    return Invalid("NodeName={}: expected host names", given.names);
+  }
   ASSIGN_OR_RETURN(const auto hostnames, PerNode({"NodeHostname", given.hostnames}, names));
   ASSIGN_OR_RETURN(const auto addresses, PerNode({"NodeAddr", given.addresses}, hostnames));
   ASSIGN_OR_RETURN(const auto ports, PortsFor(given.ports, names.size()));

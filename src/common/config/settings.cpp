@@ -65,6 +65,24 @@ Result<Settings> ReadSettings(const Files& files, const std::string& path,
 
 }  // namespace conf
 
+namespace {
+
+constexpr std::string_view kRootsCluster = "/var/lib/sluice";
+
+std::string_view Variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+Result<std::string> Absolute(std::string_view path) {
+  if (path.starts_with('/')) return std::string(path);
+  const std::unique_ptr<char, decltype(&std::free)> here(getcwd(nullptr, 0), &std::free);
+  if (!here) return SystemFailure("cannot find the current directory");
+  return fmt::format("{}/{}", here.get(), path);
+}
+
+}  // namespace
+
 Parameters::Parameters(std::string_view list) : text_(list) {}
 
 bool Parameters::Has(std::string_view name) const {
@@ -87,18 +105,23 @@ int64_t Parameters::Number(std::string_view name, int64_t fallback) const {
   return ParseNumber<int64_t>(Value(name).value_or("")).value_or(fallback);
 }
 
+std::string LocalClusterFolder() {
+  if (!Variable("SLUICE_HOME").empty()) return std::string(Variable("SLUICE_HOME"));
+  if (geteuid() == 0) return std::string(kRootsCluster);
+  if (!Variable("XDG_STATE_HOME").empty())
+    return fmt::format("{}/sluice", Variable("XDG_STATE_HOME"));
+  return fmt::format("{}/.local/state/sluice", Variable("HOME"));
+}
+
 Result<std::string> FindConfigFile(std::string_view given) {
-  if (const char* variable = std::getenv("SLURM_CONF"); given.empty() && variable != nullptr) {
-    given = variable;
-  }
-  if (given.starts_with('/')) return std::string(given);
-  if (!given.empty()) {
-    const std::unique_ptr<char, decltype(&std::free)> here(getcwd(nullptr, 0), &std::free);
-    if (!here) return SystemFailure("cannot find the current directory");
-    return fmt::format("{}/{}", here.get(), given);
-  }
-  for (const char* path : {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf"}) {
-    if (access(path, F_OK) == 0) return std::string(path);
+  if (given.empty()) given = Variable("SLURM_CONF");
+  if (!given.empty()) return Absolute(given);
+  const std::string local = LocalClusterFolder();
+  if (!Variable("SLUICE_HOME").empty()) return Absolute(local + "/slurm.conf");
+  const std::string_view folders[] = {"/etc/slurm", "/etc/slurm-llnl", local, kRootsCluster};
+  for (const std::string_view folder : folders) {
+    const std::string path = fmt::format("{}/slurm.conf", folder);
+    if (access(path.c_str(), F_OK) == 0) return Absolute(path);
   }
   return conf::Invalid("no slurm.conf in /etc/slurm or /etc/slurm-llnl")
       .Hint("set SLURM_CONF to its path, or start a cluster on this machine with `sluice up`");

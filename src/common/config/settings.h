@@ -158,7 +158,12 @@ struct Settings {
   std::vector<std::string> warnings;
 };
 
-// `given` (from -f) if it is not empty, else $SLURM_CONF, else the first of the usual places.
+// Where `sluice up` keeps this user's cluster: $SLUICE_HOME, else /var/lib/sluice for root, else
+// sluice in $XDG_STATE_HOME or ~/.local/state.
+std::string LocalClusterFolder();
+
+// `given` (from -f) if it is not empty, else $SLURM_CONF, else the first of the usual places, after
+// which come this user's local cluster and root's. $SLUICE_HOME puts the local cluster first.
 Result<std::string> FindConfigFile(std::string_view given = {});
 
 // A refusal names the file and the line.

@@ -25,8 +25,13 @@ using Strings = std::vector<std::string>;
 constexpr std::string_view kLoginMarker = "sluice-login-environment-follows";
 constexpr int kCannotRun = 127;
 
-// A session of its own, and none of the shepherd's signal settings.
-void Detach() {
+constexpr int kKeptFd = STDERR_FILENO + 1;
+
+// A session of its own, and nothing of the shepherd's but `kept`, which becomes kKeptFd. A child
+// that hung on a file with the shepherd's socket open would hide the shepherd's death.
+void Detach(int kept = STDIN_FILENO) {
+  dup3(kept, kKeptFd, O_CLOEXEC);
+  closefrom(kKeptFd + 1);
   setsid();
   sigset_t none;
   sigemptyset(&none);
@@ -140,13 +145,13 @@ void ApplyLimits(const Plan::Batch& batch) {
   }
 }
 
-void Require(const Status& status, Progress::Fault fault, int faults) {
+void Require(const Status& status, Progress::Fault fault) {
   if (status.ok()) return;
   Progress progress;
   progress.set_fault(fault);
   // Short enough for the pipe to take it at once.
   progress.set_detail(status.refusal().message().substr(0, PIPE_BUF - 16));
-  (void)WriteAll(faults, progress.SerializeAsString());
+  (void)WriteAll(kKeptFd, progress.SerializeAsString());
   _exit(EXIT_FAILURE);
 }
 
@@ -159,13 +164,13 @@ Strings BareLogin(const Plan::Owner& owner) {
 
 void ExecScript(const Plan& plan, const std::string& script_path, int faults) {
   const Plan::Batch& batch = plan.batch();
-  Detach();
-  Require(BecomeOwner(plan.owner()), Progress::LAUNCH, faults);
+  Detach(faults);
+  Require(BecomeOwner(plan.owner()), Progress::LAUNCH);
   umask(batch.umask());
-  Require(OpenStreams(batch), Progress::JOB_FILES, faults);
-  Require(EnterWorkDir(batch.work_dir()), Progress::JOB_FILES, faults);
+  Require(OpenStreams(batch), Progress::JOB_FILES);
+  Require(EnterWorkDir(batch.work_dir()), Progress::JOB_FILES);
   if (access(script_path.c_str(), X_OK) != 0) {
-    Require(SystemFailure("cannot run " + script_path), Progress::LAUNCH, faults);
+    Require(SystemFailure("cannot run " + script_path), Progress::LAUNCH);
   }
 
   Strings environment(batch.environment().begin(), batch.environment().end());
@@ -189,8 +194,8 @@ void ExecScript(const Plan& plan, const std::string& script_path, int faults) {
 }
 
 void ExecLoginShell(const Plan::Owner& owner, int output) {
-  Detach();
-  if (BecomeOwner(owner).ok() && dup2(output, STDOUT_FILENO) >= 0 &&
+  Detach(output);
+  if (BecomeOwner(owner).ok() && dup2(kKeptFd, STDOUT_FILENO) >= 0 &&
       (chdir(owner.home().c_str()) == 0 || chdir("/") == 0)) {
     // A dash before its name makes any shell a login shell. The marker ends what a profile prints.
     const std::string shell = owner.shell().empty() ? "/bin/sh" : owner.shell();
@@ -239,6 +244,7 @@ void ExecHook(const Plan& plan, const std::string& program, const Strings& more_
 }
 
 void WriteNotice(const Plan& plan, std::string_view text) {
+  Detach();
   if (!BecomeOwner(plan.owner()).ok()) _exit(EXIT_FAILURE);
   PrintError(open(plan.batch().stderr_path().c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY),
              text);

@@ -1,0 +1,1 @@
+sluice_library(sluice_cli_local . sluice_config)

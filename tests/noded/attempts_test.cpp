@@ -1,0 +1,232 @@
+// Real shepherds, without cgroups, under a stand-in for the controller.
+#include "noded/attempts.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <fstream>
+
+#include "common/base/strings.h"
+#include "noded/launch/plan.h"
+#include "noded/spool/record.h"
+#include "tests/common/scratch_folder.h"
+
+namespace sluice::node {
+namespace {
+
+using Report = v1::AttemptReport;
+using testing::HasSubstr;
+
+const AttemptKey kKey{7, 0, "store"};
+
+class AttemptsTest : public testing::Test {
+ protected:
+  AttemptsTest() { RestartDaemon(); }
+  ~AttemptsTest() override {
+    Terminate();
+    AwaitPhase(Report::PHASE_CLEAN);
+    nursery_.Dismiss();
+  }
+
+  void RestartDaemon() {
+    attempts_.reset();
+    attempts_.emplace(loop_.emplace(), spool_, nursery_, [](const Report&) {});
+  }
+
+  v1::NodeOrder LaunchOrder(const std::string& script) const {
+    v1::NodeOrder order;
+    v1::NodeOrder::Launch& launch = *order.mutable_launch();
+    launch.set_run_prolog(true);
+    launch.mutable_script()->set_text("#!/bin/sh\n" + script);
+    v1::Job& job = *launch.mutable_job();
+    job.set_id(kKey.job_id);
+    job.mutable_spec()->set_uid(geteuid());
+    job.mutable_spec()->set_gid(getegid());
+    job.mutable_spec()->set_work_dir(folder_ / "");
+    job.mutable_status()->set_batch_host(node_.name);
+    return order;
+  }
+
+  void Order(v1::NodeOrder order, const std::string& store = kKey.store_id) {
+    order.mutable_attempt()->set_job_id(kKey.job_id);
+    attempts_->Obey(store, order, {settings_, node_, "host"});
+  }
+
+  void Terminate(const std::string& store = kKey.store_id) {
+    v1::NodeOrder order;
+    order.mutable_terminate()->set_cause(v1::NodeOrder::Terminate::CAUSE_REQUEUE);
+    Order(order, store);
+  }
+
+  void Await(const std::function<bool()>& done) {
+    for (int tries = 0; !done(); ++tries) {
+      ASSERT_LT(tries, 30'000) << "gave up waiting";
+      loop_->After(std::chrono::milliseconds{2}, [&] { loop_->Stop(); });
+      loop_->Run();
+    }
+  }
+
+  Report AwaitPhase(Report::Phase phase) {
+    Await([&] { return attempts_->Reports().at(0).phase() == phase; });
+    return attempts_->Reports().at(0);
+  }
+
+  std::string Content(const std::string& name) const {
+    const Result<std::string> text = ReadFile(folder_ / name);
+    return text.ok() ? *text : "";
+  }
+
+  pid_t AwaitPid(const std::string& name) {
+    Await([&] { return Content(name).ends_with('\n'); });
+    return ParseNumber<pid_t>(Trim(Content(name))).value();
+  }
+
+  std::string Program(const std::string& name, const std::string& body) const {
+    std::ofstream(folder_ / name) << "#!/bin/sh\ncd " << folder_ / ""
+                                  << "\n"
+                                  << body;
+    chmod((folder_ / name).c_str(), 0700);
+    return folder_ / name;
+  }
+
+  const ScratchFolder folder_;
+  Settings settings_{.kill_wait = Duration{1}};
+  const NodeConfig node_{.name = "n1"};
+  const Spool spool_ = *Spool::Open(folder_ / "spool");
+  Nursery nursery_ = *Nursery::Start(SHEPHERD_PATH, "n1", false);
+  std::optional<EventLoop> loop_;
+  std::optional<Attempts> attempts_;
+};
+
+TEST_F(AttemptsTest, WhatOutlivesTheScriptIsKilledAndCounted) {
+  Order(LaunchOrder("setsid sleep 600 & echo $! >leak; exit 3"));
+  const Report report = AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_EQ(report.exit().code(), 3);
+  EXPECT_EQ(report.leftover_processes(), 1);
+  EXPECT_GT(report.usage().max_rss_bytes(), 0);
+  EXPECT_NE(kill(AwaitPid("leak"), 0), 0);
+}
+
+TEST_F(AttemptsTest, ARepeatedLaunchStartsNothingUntilTheAttemptIsForgotten) {
+  const v1::NodeOrder launch =
+      LaunchOrder("echo $$ >>runs; until [ -e go ]; do sleep 0.01; done; exit 5");
+  Order(launch);
+  Order(launch);
+  const pid_t script = AwaitPid("runs");
+  RestartDaemon();
+  Order(launch);
+  Program("go", "");
+  AwaitPhase(Report::PHASE_CLEAN);
+  RestartDaemon();
+  Order(launch);
+
+  EXPECT_EQ(AwaitPhase(Report::PHASE_CLEAN).exit().code(), 5);
+  EXPECT_EQ(Content("runs"), fmt::format("{}\n", script));
+  v1::NodeOrder forget;
+  forget.mutable_forget();
+  Order(forget);
+  EXPECT_TRUE(attempts_->Reports().empty());
+  EXPECT_TRUE(spool_.AttemptFolders().empty());
+}
+
+TEST_F(AttemptsTest, ALaunchThatNoShepherdBeganCanBeSentAgain) {
+  const v1::NodeOrder launch = LaunchOrder("exit 4");
+  ASSERT_TRUE(
+      CreateRecord(spool_.FolderOf(kKey), MakePlan(kKey, launch.launch(), {settings_, node_}))
+          .ok());
+  RestartDaemon();
+  EXPECT_TRUE(attempts_->Reports().empty());
+
+  Order(launch);
+  EXPECT_EQ(AwaitPhase(Report::PHASE_CLEAN).exit().code(), 4);
+}
+
+TEST_F(AttemptsTest, ATerminateThatComesFirstIsFinal) {
+  Terminate();
+  Order(LaunchOrder("true"));
+  EXPECT_FALSE(AwaitPhase(Report::PHASE_CLEAN).has_exit());
+}
+
+TEST_F(AttemptsTest, ATerminateDuringThePrologKeepsTheScriptFromStarting) {
+  settings_.prolog = {Program("prolog", "echo $$ >began; until [ -e go ]; do sleep 0.01; done")};
+  settings_.epilog = {Program("epilog", "echo $SLURM_SCRIPT_CONTEXT >ended; exit 1")};
+  Order(LaunchOrder("true"));
+  AwaitPid("began");
+  Terminate();
+  Program("go", "");
+  const Report report = AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_FALSE(report.has_exit());
+  EXPECT_TRUE(report.epilog_failed());
+  EXPECT_EQ(Content("ended"), "epilog_slurmd\n");
+}
+
+TEST_F(AttemptsTest, APrologThatHangsFailsAtItsTimeout) {
+  settings_.prolog = {Program("prolog", "sleep 600")};
+  settings_.prolog_timeout = Duration{1};
+  Order(LaunchOrder("true"));
+  const Report report = AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_EQ(report.fault(), Report::FAULT_PROLOG);
+  EXPECT_THAT(report.detail(), HasSubstr("did not finish in 1 s"));
+}
+
+TEST_F(AttemptsTest, TheScriptWaitsForItsRelease) {
+  v1::NodeOrder order = LaunchOrder("echo ran");
+  order.mutable_launch()->set_await_release(true);
+  Order(order);
+  AwaitPhase(Report::PHASE_READY);
+  EXPECT_EQ(Content("slurm-7.out"), "");
+
+  order.mutable_release();
+  Order(order);
+  AwaitPhase(Report::PHASE_CLEAN);
+  EXPECT_EQ(Content("slurm-7.out"), "ran\n");
+}
+
+TEST_F(AttemptsTest, AScriptThatIgnoresTermIsKilledAfterKillWait) {
+  Order(LaunchOrder("trap '' TERM; echo $$ >pid; sleep 600"));
+  AwaitPid("pid");
+  Terminate();
+
+  EXPECT_EQ(AwaitPhase(Report::PHASE_CLEAN).exit().signal(), SIGKILL);
+  EXPECT_THAT(Content("slurm-7.out"), HasSubstr("DUE TO JOB REQUEUE ***"));
+}
+
+TEST_F(AttemptsTest, AShepherdEndsItsJobAtTheDeadlineByItself) {
+  Order(LaunchOrder("echo $$ >pid; sleep 600"));
+  AwaitPid("pid");
+  Terminate("when another store asks, this job is not meant");
+  v1::NodeOrder order;
+  order.set_deadline(1);
+  Order(order);
+  const Report report = AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_TRUE(report.timed_out());
+  EXPECT_EQ(report.exit().signal(), SIGTERM);
+}
+
+TEST_F(AttemptsTest, AFileThatCannotBeOpenedIsNamed) {
+  v1::NodeOrder order = LaunchOrder("true");
+  order.mutable_launch()->mutable_job()->mutable_spec()->set_stdin_path("absent");
+  Order(order);
+  const Report report = AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_EQ(report.fault(), Report::FAULT_JOB_FILES);
+  EXPECT_THAT(report.detail(), HasSubstr("absent: No such file or directory"));
+}
+
+TEST_F(AttemptsTest, TheJobOfADeadShepherdIsKilledAndReportedLost) {
+  Order(LaunchOrder("setsid sleep 600 & echo $! >leak; kill -KILL $PPID; sleep 600"));
+  const pid_t leak = AwaitPid("leak");
+
+  EXPECT_EQ(AwaitPhase(Report::PHASE_CLEAN).fault(), Report::FAULT_LOST);
+  Await([&] { return kill(leak, 0) != 0; });
+}
+
+}  // namespace
+}  // namespace sluice::node
