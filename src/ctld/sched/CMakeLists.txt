@@ -1,0 +1,1 @@
+sluice_library(sluice_sched . sluice_notation)

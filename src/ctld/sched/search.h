@@ -1,0 +1,35 @@
+// Where and when a job fits. The planner, `--test-only` and `sluice why` all ask these functions.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "ctld/sched/plan.h"
+
+namespace sluice::sched {
+
+// On idle nodes out of `nodes`, with no reservation in the way. The window is left empty.
+std::optional<Placement> FitEmpty(const Ledger& ledger, const Request& request,
+                                  const NodeSet& nodes);
+
+// Starting now on usable nodes out of `nodes`, delaying nothing in the plan and preempting nobody.
+// Among nodes of one weight it takes those whose gap is tightest.
+std::optional<Placement> FitNow(Plan& plan, const Request& request, const NodeSet& nodes);
+
+// Starting now, if every job that this one may preempt were out of the way. `cost` rates a node on
+// which the job takes at least the given amount.
+using NodeCost = std::function<int64_t(NodeIndex, const Resources&)>;
+std::optional<Placement> FitByPreempting(Plan& plan, const Request& request, const NodeSet& nodes,
+                                         const NodeCost& cost);
+
+// At the first moment from `from` on at which it delays nothing in the plan, preempting if it may.
+// Among nodes of one weight it takes those that free up last, so that idle ones stay useful.
+std::optional<Placement> FitEarliest(Plan& plan, const Request& request, Time from);
+
+// Whether the job's licenses are free from now on for its length.
+bool LicensesFree(Plan& plan, const Request& request);
+
+// Until when a placement that starts now could go on without delaying anything in the plan.
+Time FitsUntil(Plan& plan, const Shape& shape, const Placement& placement);
+
+}  // namespace sluice::sched
