@@ -1,0 +1,1 @@
+sluice_test(cli_test . sluice_cli_commands)

@@ -51,7 +51,11 @@ Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
     for (const v1::Job& job : page->jobs()) list.jobs.push_back(&job);
     return true;
   };
-  RETURN_IF_REFUSED(Exchange(kListJobs.path, kListJobs.retry, request, keep_page));
+  const auto start_over = [&list] {
+    list.jobs.clear();
+    return true;
+  };
+  RETURN_IF_REFUSED(Exchange(kListJobs.path, kListJobs.retry, request, keep_page, start_over));
   return list;
 }
 
@@ -71,31 +75,26 @@ MessageSink Client::ParseInto(google::protobuf::MessageLite& message) {
 }
 
 Status Client::Exchange(std::string_view path, Retry retry,
-                        const google::protobuf::MessageLite& request, const MessageSink& sink) {
+                        const google::protobuf::MessageLite& request, const MessageSink& sink,
+                        const std::function<bool()>& start_over) {
   ASSIGN_OR_RETURN(const Settings* config, settings());
   const std::string message = request.SerializeAsString();
   const std::optional<Patience> patience = PatienceFor(retry, config->message_timeout);
   // A connection left from an earlier call may have died since, which only a retry can mend.
   if (retry == Retry::kNever) channel_.reset();
 
-  bool delivered = false;
-  const MessageSink noting_sink = [&](std::string_view bytes) {
-    delivered = true;
-    return sink(bytes);
-  };
   bool sent = false;
   const Clock::time_point start = Clock::now();
   for (Patience pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
     Status status = channel_ ? Status{} : Connect();
     if (status.ok()) {
-      status = SignAndCall(*channel_, {.method = path, .message = message, .patience = patience},
-                           noting_sink);
+      status =
+          SignAndCall(*channel_, {.method = path, .message = message, .patience = patience}, sink);
       if (!Unanswered(status)) return status;
       sent = true;
       channel_.reset();
     }
-    // A listing cannot start over once some of it has been handed on.
-    const bool may_repeat = retry >= Retry::kInsist || (retry == Retry::kSafe && !delivered);
+    const bool may_repeat = retry != Retry::kNever && start_over();
     const bool in_time =
         retry == Retry::kForever ||
         Clock::now() + pause < start + (sent ? *patience : config->message_timeout);

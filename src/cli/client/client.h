@@ -36,7 +36,8 @@ class Client {
   template <typename Request, typename Reply>
   Result<Reply> Call(const Method<Request, Reply>& method, const Request& request) {
     Reply reply;
-    RETURN_IF_REFUSED(Exchange(method.path, method.retry, request, ParseInto(reply)));
+    RETURN_IF_REFUSED(
+        Exchange(method.path, method.retry, request, ParseInto(reply), [] { return true; }));
     return reply;
   }
 
@@ -45,11 +46,14 @@ class Client {
   Status Stream(const JobListing<Request>& method, const Request& request,
                 const std::function<void(const v1::JobPage&)>& take) {
     v1::JobPage page;
-    return Exchange(method.path, method.retry, request, [&](std::string_view bytes) {
+    bool untouched = true;
+    const auto hand_over = [&](std::string_view bytes) {
       if (!ParseInto(page)(bytes)) return false;
+      untouched = false;
       take(page);
       return true;
-    });
+    };
+    return Exchange(method.path, method.retry, request, hand_over, [&] { return untouched; });
   }
 
   Result<JobList> ListJobs(const v1::ListJobsRequest& request);
@@ -60,8 +64,9 @@ class Client {
  private:
   static MessageSink ParseInto(google::protobuf::MessageLite& message);
 
+  // `start_over` undoes what the sink has taken so far, or says that it cannot.
   Status Exchange(std::string_view path, Retry retry, const google::protobuf::MessageLite& request,
-                  const MessageSink& sink);
+                  const MessageSink& sink, const std::function<bool()>& start_over);
   Status Connect();
   Status SignAndCall(Channel& channel, Channel::Request request, const MessageSink& sink) const;
 

@@ -16,6 +16,11 @@ namespace {
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 
+// Those that sbatch sets. Within a job they describe that job, and not the one that it submits. The
+// node drops the rest of the parent's variables.
+constexpr std::string_view kOwnVariables =
+    "SLURM_EXPORT_ENV,SLURM_GET_USER_ENV,SLURM_GPUS_PER_NODE,SLURM_GPU_BIND,SLURM_HINT";
+
 struct NamedLimit {
   std::string_view name;
   int resource;
@@ -79,10 +84,9 @@ Verdict CheckLimitNames(std::string_view list) {
 Verdict ExportEnvironment(JobOptions& options, const char* const* environment, std::string& block) {
   Variables present;
   for (; *environment != nullptr; ++environment) AddEntry(present, *environment);
-  // These would be the choices of a job that is submitting this one.
   if (present.contains("SLURM_JOB_ID")) {
-    present.erase("SLURM_EXPORT_ENV");
-    present.erase("SLURM_GET_USER_ENV");
+    std::erase_if(present,
+                  [](const auto& entry) { return ListContains(kOwnVariables, entry.first); });
   }
 
   const std::vector<std::string_view> items = SplitExports(options.exports);

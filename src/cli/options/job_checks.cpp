@@ -52,6 +52,8 @@ Verdict SettleNodes(JobOptions& options) {
 Verdict SettleTres(JobOptions& options) {
   v1::JobSpec& spec = options.spec;
   std::string per_node = GpusAsTres(options.gpus_per_node);
+  // The node cannot tell these from the GPUs of --gres.
+  if (!per_node.empty()) options.variables["SLURM_GPUS_PER_NODE"] = options.gpus_per_node;
   Append(per_node, GresAsTres(options.gres));
   std::string per_task = GpusAsTres(options.gpus_per_task, '=');
   for (const std::string_view item : SplitList(options.tres_per_task)) {
@@ -67,6 +69,7 @@ Verdict SettleTres(JobOptions& options) {
     }
     spec.set_cpus_per_task(cpus);
   }
+  if (!IsUtf8(per_node + per_task)) return Refusal(Error::kInvalidGres);
   if (!per_node.empty()) spec.set_tres_per_node(per_node);
   if (!per_task.empty()) spec.set_tres_per_task(per_task);
 

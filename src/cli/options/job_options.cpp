@@ -33,7 +33,7 @@ Verdict NotANumber(const Given& given) {
 // For the protocol's `string` fields, which hold names that an administrator chose.
 template <std::string* (Spec::*kField)()>
 Verdict Name(Job& job, const Given& given) {
-  if (!google::protobuf::internal::IsStructurallyValidUTF8(given.value)) return Invalid(given);
+  if (!IsUtf8(given.value)) return Invalid(given);
   *(job.spec.*kField)() = given.value;
   return {};
 }

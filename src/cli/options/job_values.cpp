@@ -24,6 +24,10 @@ std::optional<uint32_t> ParseQuantity(std::string_view text) {
   return static_cast<uint32_t>(*count);
 }
 
+bool IsUtf8(const std::string& text) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(text);
+}
+
 std::optional<bool> ParseYesNo(std::string_view text) {
   if (ListContains("y,yes,1,true", ToLower(text))) return true;
   if (ListContains("n,no,0,false", ToLower(text))) return false;

@@ -279,6 +279,8 @@ Verdict ParseNodeUpdate(std::span<const Assignment> assignments, NodeUpdate& req
     return Verdict::Plain(
         "You must specify a reason when DOWNING or DRAINING a node. Request denied");
   }
+  if (request.nodes().empty())
+    return Verdict::Failed("slurm_update error: ", Refusal(Error::kInvalidNodeName));
   return assignments.size() > 1 ? Verdict() : Verdict::Plain("No changes specified");
 }
 

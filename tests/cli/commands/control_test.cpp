@@ -1,0 +1,85 @@
+// scancel and scontrol.
+#include <gtest/gtest.h>
+
+#include "common/base/strings.h"
+#include "common/job/refusal_wire.h"
+#include "tests/cli/fake_controller.h"
+
+namespace sluice::cli {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+v1::JobOutcomes Refused(uint32_t id, const std::string& tasks, Error error) {
+  v1::JobOutcomes reply;
+  v1::JobOutcomes::Outcome& outcome = *reply.add_outcomes();
+  outcome.mutable_job()->set_id(id);
+  outcome.mutable_job()->set_tasks(tasks);
+  *outcome.mutable_refusal() = ToWire(Refusal(error));
+  return reply;
+}
+
+TEST(Scancel, AnEmptyWordNeverCancelsMore) {
+  FakeController controller;
+  for (const Arguments& words :
+       {Arguments{}, {"--me", ""}, {"--me", "-n", ""}, {"-p", ","}, {"-w", " "}, {"--me", "7.0"}}) {
+    EXPECT_EQ(controller.Run("scancel", Scancel, words).status, 1);
+  }
+  EXPECT_TRUE(controller.calls().empty());
+}
+
+TEST(Scancel, AJobThatIsGoneIsNoError) {
+  FakeController controller;
+  controller.Reply(Refused(9, "", Error::kInvalidJobId));
+  const auto outcome = controller.Run("scancel", Scancel, {"9"});
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(outcome.status, 0);
+}
+
+TEST(Scancel, AnotherUsersTaskIsOne) {
+  FakeController controller;
+  controller.Reply(Refused(1, "1", Error::kAccessDenied));
+  const auto outcome = controller.Run("scancel", Scancel, {"-bs", "usr1", "1_1"});
+  EXPECT_EQ(outcome.err,
+            "scancel: error: Kill job error on job id 1_1: Access/permission denied\n");
+  EXPECT_EQ(outcome.status, 210);
+  EXPECT_EQ(controller.LastRequest<v1::SignalRequest>().target(), v1::SignalRequest::TARGET_BATCH);
+}
+
+TEST(Scontrol, UpdatesAJobByShortenedKeys) {
+  FakeController controller;
+  controller.Reply(Refused(1, "4-5", Error::kJobNotPending));
+  const auto outcome = controller.Run(
+      "scontrol", Scontrol, {"UPD", "job", "1_[4-5]", "part=gpu", "TimeLimit-=1:30:00", "dep="});
+  const auto request = controller.LastRequest<v1::UpdateJobsRequest>();
+  EXPECT_EQ(request.filter().jobs(0).tasks(), "4-5");
+  EXPECT_EQ(request.changes().partition(), "gpu");
+  EXPECT_TRUE(request.changes().has_dependency());
+  EXPECT_EQ(request.time_limit_change(), -90);
+  EXPECT_EQ(outcome.err, "1_[4-5]: Job is no longer pending execution\n");
+}
+
+TEST(Scontrol, BadInputChangesNothing) {
+  FakeController controller;
+  for (const Arguments& words : {Arguments{"hold", ""},
+                                 {"requeue", "Incomplete"},
+                                 {"update", "JobId=", "Nice=1"},
+                                 {"update", "JobId=1", "Nice=1", "Colour=red"},
+                                 {"update", "NodeName=", "State=RESUME"},
+                                 {"update", "NodeName=n1", "State=DRAIN"},
+                                 {"update", "NodeName=n1", "State=DRAIN", "Reason=bad", "fan"},
+                                 {"update", "PartitionName=gpu", "MaxTime=soon"},
+                                 {"reboot", "n1"}}) {
+    EXPECT_EQ(controller.Run("scontrol", Scontrol, words).status, 1) << Join(words, " ");
+  }
+  EXPECT_TRUE(controller.calls().empty());
+}
+
+TEST(Scontrol, HostlistsNeedNoController) {
+  const FakeController controller;
+  EXPECT_EQ(controller.Run("scontrol", Scontrol, {"show", "hostlistsorted", "n3,n1,n2,m10,m9"}).out,
+            "m[9-10],n[1-3]\n");
+}
+
+}  // namespace
+}  // namespace sluice::cli

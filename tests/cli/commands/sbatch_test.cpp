@@ -1,0 +1,111 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <cstdlib>
+
+#include "common/base/strings.h"
+#include "tests/cli/fake_controller.h"
+
+namespace sluice::cli {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::Not;
+
+class SbatchTest : public testing::Test {
+ protected:
+  SbatchTest() {
+    v1::SubmitReply reply;
+    reply.set_job_id(7);
+    reply.add_hints("only for a terminal");
+    controller_.Reply(reply);
+  }
+  ~SbatchTest() override {
+    for (const char* name : variables_) unsetenv(name);
+  }
+
+  void SetVariable(const char* name, const char* value) {
+    setenv(variables_.emplace_back(name), value, 1);
+  }
+
+  FakeController::Outcome Submit(std::vector<std::string> words, const std::string& body = "") {
+    const Fd file(memfd_create("script", 0));
+    EXPECT_TRUE(WriteAll(file.get(), "#!/bin/sh\n" + body).ok());
+    words.push_back(fmt::format("/proc/self/fd/{}", file.get()));
+    return controller_.Run("sbatch", Sbatch, words);
+  }
+
+  v1::JobSpec Spec() { return controller_.LastRequest<v1::SubmitRequest>().spec(); }
+
+  std::vector<std::string> Environment() {
+    const std::string block = controller_.LastRequest<v1::SubmitRequest>().script().environment();
+    const std::vector<std::string_view> entries = Split(block, '\0');
+    return {entries.begin(), entries.end()};
+  }
+
+  FakeController controller_;
+  std::vector<const char*> variables_;
+};
+
+TEST_F(SbatchTest, CommandLineBeatsVariablesWhichBeatDirectives) {
+  SetVariable("SBATCH_JOB_NAME", "variable");
+  SetVariable("SBATCH_TIMELIMIT", "20");
+  const auto outcome = Submit({"-J", "line"}, "#SBATCH -J script -t 10 --part=gpu\n");
+  EXPECT_EQ(outcome.out, "Submitted batch job 7\n");
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_EQ(Spec().name(), "line");
+  EXPECT_EQ(Spec().time_limit(), 20U);
+  EXPECT_EQ(Spec().partition(), "gpu");
+}
+
+TEST_F(SbatchTest, GpusBecomeTrackableResources) {
+  Submit({"--gres=scratch:2K", "--gpus-per-node=a100:2", "--tres-per-task=cpu=3,gres/fpga=1"});
+  EXPECT_EQ(Spec().tres_per_node(), "gres/gpu:a100:2,gres/scratch:2K");
+  EXPECT_EQ(Spec().tres_per_task(), "gres/fpga=1");
+  EXPECT_EQ(Spec().cpus_per_task(), 3U);
+  EXPECT_THAT(Environment(), Contains("SLURM_GPUS_PER_NODE=a100:2"));
+}
+
+TEST_F(SbatchTest, AnExportListStartsFromALogin) {
+  SetVariable("KEPT", "1");
+  SetVariable("DROPPED", "2");
+  SetVariable("SLURM_OWN", "3");
+  Submit({"--export=KEPT,NEW='a,b'"});
+  EXPECT_THAT(Environment(), testing::IsSupersetOf({"KEPT=1", "NEW='a,b'", "SLURM_OWN=3"}));
+  EXPECT_THAT(Environment(), Not(Contains("DROPPED=2")));
+  EXPECT_TRUE(Spec().login_environment());
+}
+
+TEST_F(SbatchTest, AParentJobsExportChoiceIsNotPassedOn) {
+  SetVariable("SLURM_JOB_ID", "3");
+  SetVariable("SLURM_EXPORT_ENV", "NONE");
+  Submit({});
+  EXPECT_THAT(Environment(), Not(Contains("SLURM_EXPORT_ENV=NONE")));
+}
+
+TEST_F(SbatchTest, MistakesSubmitNothing) {
+  EXPECT_EQ(Submit({"--mem=1.5G"}).status, 255);
+  EXPECT_THAT(Submit({"--mem=1G"}, "#SBATCH --mem-per-cpu=1\n").err, HasSubstr("exclusive"));
+  EXPECT_THAT(Submit({}, "#SBATCH -J my job\n").err,
+              HasSubstr("script: job\nsbatch: hint: line 2"));
+  EXPECT_EQ(Submit({"--reboot"}).err, "sbatch: error: --reboot is not supported by Sluice\n");
+  EXPECT_THAT(Submit({"-M", "elsewhere"}).err, HasSubstr("No cluster 'elsewhere'"));
+  EXPECT_THAT(Submit({"--gres=\xff"}).err, HasSubstr("Invalid"));
+  EXPECT_TRUE(controller_.calls().empty());
+}
+
+TEST_F(SbatchTest, WaitOutlastsARestartAndReturnsTheJobsStatus) {
+  v1::WaitReply end;
+  end.set_state(v1::JOB_FAILED);
+  end.mutable_exit()->set_code(42);
+  controller_.Expect({.end = FakeController::Answer::End::kHangUp});
+  controller_.Reply(end);
+  const auto outcome = Submit({"--wait", "--parsable"});
+  EXPECT_EQ(outcome.out, "7\n");
+  EXPECT_EQ(outcome.status, 42);
+}
+
+}  // namespace
+}  // namespace sluice::cli
