@@ -2,11 +2,10 @@
 #include <getopt.h>
 
 #include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 
 #include "common/base/strings.h"
 #include "common/base/version.h"
+#include "common/daemon/process.h"
 #include "noded/host.h"
 #include "noded/node_daemon.h"
 
@@ -96,12 +95,4 @@ Status Run(int argc, char** argv) {
 }  // namespace
 }  // namespace sluice::node
 
-int main(int argc, char** argv) {
-  const sluice::Status done = sluice::node::Run(argc, argv);
-  if (done.ok()) return EXIT_SUCCESS;
-  fmt::print(stderr, "{}: fatal: {}\n", program_invocation_short_name, done.refusal().message());
-  for (const std::string& hint : done.refusal().hints()) {
-    fmt::print(stderr, "{}: hint: {}\n", program_invocation_short_name, hint);
-  }
-  return EXIT_FAILURE;
-}
+int main(int argc, char** argv) { return sluice::ExitStatusFor(sluice::node::Run(argc, argv)); }

@@ -1,11 +1,8 @@
 #include "noded/node_daemon.h"
 
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <filesystem>
 
 #include "common/base/strings.h"
@@ -60,23 +57,6 @@ Status OpenLog(const DaemonOptions& options, const Settings& settings) {
                          .level = options.verbose ? log::Level::kDebug : level});
 }
 
-// Call before any thread exists, so that all of them leave these signals to the descriptor.
-Fd TakeSignals() {
-  std::signal(SIGPIPE, SIG_IGN);
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR2}) sigaddset(&signals, number);
-  sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return Fd(signalfd(-1, &signals, SFD_CLOEXEC));
-}
-
-int NextSignal(const Fd& signals) {
-  signalfd_siginfo info{};
-  return read(signals.get(), &info, sizeof info) > 0 ? static_cast<int>(info.ssi_signo) : 0;
-}
-
-bool IsStop(int signal) { return signal == SIGINT || signal == SIGTERM; }
-
 class NodeDaemon {
  public:
   NodeDaemon(const DaemonOptions& options, Setup setup, const Spool& spool, Nursery& nursery,
@@ -91,8 +71,8 @@ class NodeDaemon {
                                     {[this] { return Registration(); },
                                      [this](const v1::NodeOrder& order) { Obey(order); }})) {}
 
-  void Run(const Fd& signals) {
-    loop_.Watch(signals.get(), [&] { OnSignal(NextSignal(signals)); });
+  void Run(const Signals& signals) {
+    loop_.Watch(signals.fd(), [&] { OnSignal(signals.Next()); });
     loop_.Run();
     const bool idle = attempts_.AllClean();
     log::Info("stopping{}", idle ? "" : "; jobs go on under their shepherds");
@@ -135,10 +115,10 @@ class NodeDaemon {
     }
   }
 
-  void OnSignal(int signal) {
-    if (IsStop(signal)) loop_.Stop();
-    if (signal == SIGHUP) Reconfigure();
-    if (signal == SIGUSR2) ReopenLog();
+  void OnSignal(Signals::Meaning signal) {
+    if (signal == Signals::Meaning::kStop) loop_.Stop();
+    if (signal == Signals::Meaning::kReconfigure) Reconfigure();
+    if (signal == Signals::Meaning::kReopenLog) ReopenLog();
   }
 
   void ReopenLog() const {
@@ -180,12 +160,12 @@ Status RunLoginDaemon(const DaemonOptions& options, const std::string& path) {
         "--login serves only AuthType=auth/slurm; with munge a login host needs no sluiced");
   }
   ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
-  const Fd signals = TakeSignals();
+  const Signals signals;
   RETURN_IF_REFUSED(OpenLog(options, settings));
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
   log::Info("signing for the commands on this host");
   startup.Ready();
-  while (!IsStop(NextSignal(signals))) RETURN_IF_REFUSED(OpenLog(options, settings));
+  while (signals.Next() != Signals::Meaning::kStop) RETURN_IF_REFUSED(OpenLog(options, settings));
   return {};
 }
 
@@ -193,14 +173,6 @@ Status CheckUser(const Settings& settings) {
   const std::optional<User> user = FindUser(settings.slurmd_user);
   if (geteuid() == 0 || (user && user->uid == geteuid())) return {};
   return Failure("must run as root or as SlurmdUser, which is {}", settings.slurmd_user);
-}
-
-// Each running job costs a descriptor.
-void RaiseFileLimit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -214,7 +186,7 @@ Status RunDaemon(const DaemonOptions& options) {
   const Settings& settings = setup.settings;
   RETURN_IF_REFUSED(CheckUser(settings));
   ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
-  const Fd signals = TakeSignals();
+  const Signals signals;
   RaiseFileLimit();
   ASSIGN_OR_RETURN(const PidFile pid_file, PidFile::Create(settings.slurmd_pid_file));
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(settings.slurmd_spool_dir));

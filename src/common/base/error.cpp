@@ -51,7 +51,7 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kInvalidNice, RpcCode::kInvalidArgument, "INVALID_NICE", "Invalid --nice value"},
     {Error::kInvalidFeature, RpcCode::kInvalidArgument, "INVALID_FEATURE", "Invalid feature specification"},
     {Error::kInvalidPreference, RpcCode::kInvalidArgument, "INVALID_PREFERENCE", "Invalid preferred feature specification"},
-    {Error::kInvalidActiveFeature, RpcCode::kInvalidArgument, "INVALID_ACTIVE_FEATURE", "Active features must be subset of available features"},
+    {Error::kInvalidActiveFeature, RpcCode::kInvalidArgument, "INVALID_ACTIVE_FEATURE", "Active features not subset of available features"},
     {Error::kInvalidGres, RpcCode::kInvalidArgument, "INVALID_GRES", "Invalid generic resource (gres) specification"},
     {Error::kInvalidLicense, RpcCode::kInvalidArgument, "INVALID_LICENSE", "Invalid license specification"},
     {Error::kInvalidArray, RpcCode::kInvalidArgument, "INVALID_ARRAY", "Invalid job array specification"},

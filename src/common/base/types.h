@@ -29,7 +29,8 @@ inline Time WallClock() { return std::chrono::floor<Duration>(std::chrono::syste
 
 template <>
 struct fmt::formatter<sluice::JobId> : fmt::formatter<uint32_t> {
-  auto format(sluice::JobId id, format_context& context) const {
+  template <typename Context>
+  auto format(sluice::JobId id, Context& context) const {
     return formatter<uint32_t>::format(sluice::Raw(id), context);
   }
 };

@@ -1,11 +1,14 @@
 #include "common/daemon/process.h"
 
 #include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "common/base/strings.h"
 #include "common/base/unix_socket.h"
@@ -37,6 +40,38 @@ void Startup::Ready() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
   SendPacket(parent_.get(), "ready");
   parent_.Reset();
+}
+
+Signals::Signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGHUP, SIGINT, SIGTERM, SIGUSR2}) sigaddset(&signals, number);
+  sigprocmask(SIG_BLOCK, &signals, nullptr);
+  fd_.Reset(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+Signals::Meaning Signals::Next() const {
+  signalfd_siginfo info{};
+  if (read(fd_.get(), &info, sizeof info) <= 0) return Meaning::kNone;
+  if (info.ssi_signo == SIGHUP) return Meaning::kReconfigure;
+  return info.ssi_signo == SIGUSR2 ? Meaning::kReopenLog : Meaning::kStop;
+}
+
+void RaiseFileLimit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+int ExitStatusFor(const Status& outcome) {
+  if (outcome.ok()) return EXIT_SUCCESS;
+  fmt::print(stderr, "{}: fatal: {}\n", program_invocation_short_name, outcome.refusal().message());
+  for (const std::string& hint : outcome.refusal().hints()) {
+    fmt::print(stderr, "{}: hint: {}\n", program_invocation_short_name, hint);
+  }
+  return EXIT_FAILURE;
 }
 
 Result<PidFile> PidFile::Create(const std::string& path) {

@@ -21,6 +21,28 @@ class Startup {
   Fd parent_;
 };
 
+// The signals that a daemon acts on, as a descriptor. Create it before any thread exists, so that
+// all of them leave these signals to it.
+class Signals {
+ public:
+  enum class Meaning : uint8_t { kNone, kStop, kReconfigure, kReopenLog };
+
+  Signals();
+
+  int fd() const { return fd_.get(); }
+  // Waits for one.
+  Meaning Next() const;
+
+ private:
+  Fd fd_;
+};
+
+// A daemon has a descriptor for each running job or each connection.
+void RaiseFileLimit();
+
+// Prints why the daemon ends, if it failed, and returns its exit status.
+int ExitStatusFor(const Status& outcome);
+
 // Holds a pid file, and removes it on destruction.
 class PidFile {
  public:

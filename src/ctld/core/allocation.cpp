@@ -1,0 +1,186 @@
+#include "ctld/core/allocation.h"
+
+#include "common/notation/hostlist.h"
+#include "ctld/core/constraint.h"
+#include "ctld/core/terms.h"
+
+namespace sluice::core {
+namespace {
+
+using sched::Hold;
+using sched::Resources;
+
+v1::NodeShare ShareOf(const NodeConfig& node, const sched::Grant& grant,
+                      const sched::Assignment& assignment) {
+  v1::NodeShare share;
+  share.set_node(node.name);
+  share.set_cpus(grant.cpus);
+  share.set_cpu_ids(assignment.cpus.ToString());
+  share.set_memory(grant.memory);
+  share.set_tasks(grant.tasks);
+  for (size_t slot = 0; slot < node.gres.size(); ++slot) {
+    if (grant.gres[slot] == 0) continue;
+    v1::GresShare& gres = *share.add_gres();
+    gres.set_name(node.gres[slot].name);
+    gres.set_type(node.gres[slot].type);
+    gres.set_count(grant.gres[slot]);
+    if (const auto devices = assignment.devices.find(slot); devices != assignment.devices.end()) {
+      for (const uint32_t device : devices->second.ToVector())
+        gres.add_devices(FirstDevice(node, slot) + device);
+    }
+  }
+  return share;
+}
+
+// The reverse of ShareOf. What the node no longer has is passed over.
+void FillFromShare(const State& state, const Job& job, int position, Hold& hold) {
+  const v1::NodeShare& share = job.status.shares(position);
+  const NodeConfig& node = *state.inventory.nodes[job.nodes[position]].config;
+  const uint32_t jobs_per_cpu = std::max(job.notes.run().jobs_per_cpu(), 1U);
+  hold.taken[Resources::kCpuParts] = share.cpus() * (sched::kPartsPerCpu / jobs_per_cpu);
+  hold.taken[Resources::kMemory] = state.settings().memory_is_consumable ? share.memory() : 0;
+  hold.assignment.cpus = IndexSet::Parse(share.cpu_ids()).value_or(IndexSet{});
+  for (const v1::GresShare& gres : share.gres()) {
+    const size_t slot =
+        std::ranges::find_if(node.gres,
+                             [&](const GresConfig& other) {
+                               return other.name == gres.name() && other.type == gres.type();
+                             }) -
+        node.gres.begin();
+    if (slot == node.gres.size() || node.gres[slot].no_consume) continue;
+    hold.taken[Resources::kGres + slot] += gres.count();
+    for (const uint32_t device : gres.devices()) {
+      if (device >= FirstDevice(node, slot))
+        hold.assignment.devices[slot].Add(device - FirstDevice(node, slot));
+    }
+  }
+}
+
+sched::Preemptible HowPreemptible(const State& state, const Job& job, const Partition& partition) {
+  const Settings& settings = state.settings();
+  if (PreemptRankOf(settings, partition) == 0) return sched::Preemptible::kNo;
+  const v1::PreemptMode mode = PreemptModeOf(settings, partition);
+  if (mode == v1::PREEMPT_SUSPEND) return sched::Preemptible::kBySuspending;
+  if (mode == v1::PREEMPT_OFF || state.now < PreemptibleFrom(settings, job))
+    return sched::Preemptible::kNo;
+  return sched::Preemptible::kByEnding;
+}
+
+// What the job's holds on all its nodes have in common.
+Hold CommonHold(const State& state, const Job& job) {
+  const v1::JobStatus& status = job.status;
+  Hold hold{.tenant = {.job = job.id,
+                       .rights = {.user = job.spec->uid(),
+                                  .exclusive_user =
+                                      status.sharing() == v1::JobSpec::SHARING_EXCLUSIVE_USER},
+                       .start = FromUnix(status.start_time()),
+                       .node_count = static_cast<uint32_t>(job.nodes.size())},
+            .end = status.end_time() != 0
+                       ? FromUnix(status.end_time())
+                       : FromUnix(status.start_time()) + sched::kUnlimitedLength};
+  if (const Partition* partition = state.inventory.FindPartition(status.partition())) {
+    hold.tenant.rights.preempt_rank = PreemptRankOf(state.settings(), *partition);
+    hold.tenant.preemptible = HowPreemptible(state, job, *partition);
+  }
+  if (job.HasEnded() || status.preempt_time() != 0) {
+    hold.state = Hold::State::kLeaving;
+  } else if (job.IsSuspended()) {
+    hold.state = job.notes.run().suspended_by_preemption() ? Hold::State::kYielding
+                                                           : Hold::State::kSuspended;
+    hold.end = state.now + LengthOf(status.time_limit()) - RunTime(status, state.now);
+  }
+  return hold;
+}
+
+void Replace(sched::Ledger& ledger, NodeIndex node, JobId job, std::optional<Hold> hold) {
+  if (ledger.Find(node, job) != nullptr) ledger.Remove(node, job);
+  if (hold) ledger.Add(node, std::move(*hold));
+}
+
+}  // namespace
+
+Time PreemptibleFrom(const Settings& settings, const JobRecord& job) {
+  return FromUnix(job.status.start_time()) +
+         std::min(settings.preempt.exempt_time, sched::kUnlimitedLength);
+}
+
+void RecordPlacement(State& state, Job& job, const sched::Shape& shape,
+                     const sched::Placement& placement) {
+  v1::JobStatus& status = job.status;
+  records::JobNotes::Run& run = *job.notes.mutable_run();
+  run.set_jobs_per_cpu(shape.layout.jobs_per_cpu);
+  std::vector<std::string> names;
+  sched::Grant total;
+  for (const sched::Grant& grant : placement.grants) {
+    const Node& node = state.inventory.nodes[grant.node];
+    *status.add_shares() =
+        ShareOf(*node.config, grant, state.ledger->Assign(grant, shape.rights.reservation));
+    run.add_incarnations(node.record.incarnation());
+    job.nodes.push_back(grant.node);
+    names.push_back(node.name());
+    total.tasks += grant.tasks;
+    total.cpus += grant.cpus;
+    total.memory += grant.memory;
+  }
+  status.set_nodes(FoldHostlist(names));
+  status.set_node_count(names.size());
+  status.set_cpus(total.cpus);
+  status.set_tasks(total.tasks);
+
+  status.set_batch_host(names.front());
+  if (!job.spec->batch_constraint().empty()) {
+    const auto hosts = ParseConstraint(state.inventory, job.spec->batch_constraint());
+    const auto host = std::ranges::find_if(job.nodes, [&](NodeIndex node) {
+      return hosts.ok() && hosts->front().eligible.Contains(node);
+    });
+    if (host != job.nodes.end()) status.set_batch_host(state.inventory.nodes[*host].name());
+  }
+
+  TresList& tres = *status.mutable_allocated_tres();
+  AddTres(tres, "cpu", total.cpus);
+  AddTres(tres, "mem", total.memory);
+  AddTres(tres, "node", status.node_count());
+  AddTres(tres, "billing", total.cpus);
+  for (const v1::NodeShare& share : status.shares()) {
+    for (const v1::GresShare& gres : share.gres())
+      AddGresTres(state.settings(), {gres.name(), gres.type(), gres.count()}, tres);
+  }
+  AddLicenseTres(state.settings(), state.inventory, job.spec->licenses(), tres);
+}
+
+void SyncHolds(State& state, Job& job) {
+  const Hold common = CommonHold(state, job);
+  for (int i = 0; i < job.status.shares_size(); ++i) {
+    if (job.nodes[i] == kNoNode) continue;
+    std::optional<Hold> hold;
+    if (!job.status.shares(i).released()) FillFromShare(state, job, i, hold.emplace(common));
+    Replace(*state.ledger, job.nodes[i], job.id, std::move(hold));
+  }
+  const Result<std::vector<sched::LicenseNeed>> licenses =
+      ParseLicenses(state.inventory, job.spec->licenses());
+  if (!licenses.ok()) return;
+  for (const sched::LicenseNeed& need : *licenses) {
+    const Hold hold{
+        .tenant = {.job = job.id, .rights = {.reservation = common.tenant.rights.reservation}},
+        .taken = Resources::Licenses(need.count),
+        .end = common.end};
+    Replace(*state.ledger, need.pool, job.id, job.IsDone() ? std::nullopt : std::optional(hold));
+  }
+}
+
+void RestoreHolds(State& state, Job& job) {
+  job.nodes.clear();
+  for (const v1::NodeShare& share : job.status.shares()) {
+    job.nodes.push_back(state.inventory.FindNode(share.node()).value_or(kNoNode));
+  }
+  if (!job.IsPending() && !job.IsDone()) SyncHolds(state, job);
+}
+
+std::optional<int> HeldShare(const Job& job, NodeIndex node) {
+  const auto position = static_cast<int>(std::ranges::find(job.nodes, node) - job.nodes.begin());
+  if (position == job.status.shares_size() || job.status.shares(position).released())
+    return std::nullopt;
+  return position;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,125 @@
+#include "ctld/core/cycle.h"
+
+#include "ctld/core/job_lifecycle.h"
+#include "ctld/core/job_timers.h"
+#include "ctld/core/node_health.h"
+#include "ctld/core/orders.h"
+#include "ctld/core/queueing.h"
+#include "ctld/core/roster.h"
+
+namespace sluice::core {
+namespace {
+
+class JobStarter : public sched::Dispatcher {
+ public:
+  explicit JobStarter(State& state) : state_(state) {}
+
+  void Start(const sched::Entry& entry, const sched::Placement& placement,
+             bool backfilled) override {
+    Job& record = state_.jobs.at(entry.rank.job);
+    Job& job = record.status.array().has_task_ids()
+                   ? SplitTask(state_, record, record.tasks.first())
+                   : record;
+    if (&job != &record) {
+      for (const Bid& bid : record.bids) --state_.planner->queue().Find(bid.rank)->copies;
+    }
+    StartJob(state_, job, *entry.request.shape, placement, backfilled);
+  }
+
+  void Preempt(JobId victim, JobId by) override {
+    Job& job = state_.jobs.at(victim);
+    state_.Log("job {} preempts job {}", Label(state_.jobs.at(by)), Label(job));
+    PreemptJob(state_, job);
+  }
+
+ private:
+  State& state_;
+};
+
+void Fire(State& state, const Timer& timer) {
+  const Settings& settings = state.settings();
+  switch (timer.kind) {
+    case Timer::Kind::kJob: {
+      Job& job = state.jobs.at(JobId{timer.subject});
+      job.wake = sched::kNever;
+      return WakeJob(state, job);
+    }
+    case Timer::Kind::kNode:
+      state.inventory.nodes[timer.subject].wake = sched::kNever;
+      return WakeNode(state, timer.subject);
+    case Timer::Kind::kPing: {
+      v1::NodeOrder ping;
+      ping.mutable_ping();
+      for (const Node& node : state.inventory.nodes) Send(state, node, ping);
+      state.timers.insert({state.now + PingInterval(settings), timer.kind});
+      return;
+    }
+    case Timer::Kind::kPriorities:
+      if (!settings.priority.multifactor || settings.priority.weight_age == 0) return;
+      RefreshPriorities(state);
+      state.timers.insert(
+          {state.now + std::max(settings.priority.calc_period, Duration{1}), timer.kind});
+      return;
+    case Timer::Kind::kReservations:
+      return;
+  }
+}
+
+void ReconsiderDependents(State& state) {
+  while (!state.to_reconsider.empty()) {
+    Job* job = state.FindJob(state.to_reconsider.extract(state.to_reconsider.begin()).value());
+    if (job != nullptr && job->IsPending()) Reconsider(state, *job);
+  }
+}
+
+void ResumeYielding(State& state) {
+  for (const JobId id : std::vector(state.yielding.begin(), state.yielding.end())) {
+    Job& job = state.jobs.at(id);
+    if (std::ranges::all_of(job.nodes, [&](NodeIndex node) {
+          return node == kNoNode || state.ledger->CanResume(node, id);
+        })) {
+      ResumeJob(state, job);
+    }
+  }
+}
+
+}  // namespace
+
+void Advance(State& state, Time now) {
+  state.now = now;
+  while (!state.timers.empty() && state.timers.begin()->time <= now) {
+    Fire(state, state.timers.extract(state.timers.begin()).value());
+  }
+}
+
+void Schedule(State& state, uint64_t work) {
+  ReconsiderDependents(state);
+  if (!state.planner->HasWork()) return;
+  JobStarter starter(state);
+  state.planner->Run(state.now, starter, work);
+  state.last_pass = state.now;
+  // Only now is it certain that no job of a higher rank wants the CPUs that they lent.
+  if (!state.planner->HasWork()) ResumeYielding(state);
+}
+
+bool HasWork(const State& state) {
+  return state.planner->HasWork() || !state.to_reconsider.empty();
+}
+
+Effects TakeEffects(State& state) {
+  // A job's end and what it means for those that wait for it are stored together.
+  ReconsiderDependents(state);
+  for (const JobId id : std::exchange(state.changed_jobs, {})) {
+    Job& job = state.jobs.at(id);
+    job.changed = false;
+    ArmTimer(state, job);
+    state.effects.changes.jobs.push_back(job);
+  }
+  return std::exchange(state.effects, {});
+}
+
+Time NextWake(const State& state) {
+  return state.timers.empty() ? sched::kNever : state.timers.begin()->time;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,89 @@
+// What the core asks of the world, and what it is started from.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ctld/core/job.h"
+#include "sluice/v1/node_link.pb.h"
+
+namespace sluice::core {
+
+// The records other than jobs. The numbers are stored.
+enum class RecordKind : uint8_t {
+  kNode = 1,
+  kPartitions = 2,
+  kUser = 3,
+  kReservation = 4,
+  kCounter = 5
+};
+using RecordKey = std::pair<RecordKind, std::string>;
+
+// Which job a request id has made.
+struct Receipt {
+  std::string key;
+  JobId job{};
+  Time time;
+};
+
+// A receipt is kept this long, which outlasts any command's retries.
+inline constexpr Duration kReceiptLife = Minutes{15};
+
+// To be stored in one transaction.
+struct Changes {
+  // Attempts that a requeue has closed, and then the jobs as they are now.
+  std::vector<JobRecord> past_attempts;
+  std::vector<JobRecord> jobs;
+  // Scripts and environments, by their hash.
+  std::map<std::string, std::string> blobs;
+  // A record without a value is deleted.
+  std::map<RecordKey, std::optional<std::string>> records;
+  std::vector<Receipt> receipts;
+
+  bool empty() const { return jobs.empty() && records.empty(); }
+};
+
+struct Order {
+  std::string node;
+  v1::NodeOrder message;
+  // In a Launch to the batch host, the script is left to be read from the store.
+  std::string script_hash;
+  std::string environment_hash;
+};
+
+struct Mail {
+  std::string subject;
+  std::string address;
+  std::vector<std::string> environment;
+};
+
+struct LogLine {
+  bool is_warning = false;
+  std::string text;
+};
+
+// Nothing here may be acted on before `changes` are on disk.
+struct Effects {
+  Changes changes;
+  std::vector<Order> orders;
+  std::vector<Mail> mails;
+  std::vector<LogLine> log;
+  // The jobs and whole arrays that are now done.
+  std::vector<std::pair<JobId, Fate>> finished;
+};
+
+// What the store holds of the present.
+struct Snapshot {
+  std::string store_id;
+  JobId last_job{};
+  // In order of id.
+  std::vector<JobRecord> jobs;
+  // Of each array among `jobs`, over all its tasks that are done.
+  std::map<JobId, Fate> arrays;
+  std::map<RecordKey, std::string> records;
+  // Oldest first.
+  std::vector<Receipt> receipts;
+};
+
+}  // namespace sluice::core

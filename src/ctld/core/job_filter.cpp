@@ -1,0 +1,83 @@
+#include "ctld/core/job_filter.h"
+
+#include "common/base/strings.h"
+#include "common/notation/hostlist.h"
+
+namespace sluice::core {
+namespace {
+
+template <typename List, typename Test>
+bool AnyOrEmpty(const List& list, Test test) {
+  return list.empty() || std::ranges::any_of(list, test);
+}
+
+template <typename List, typename Value>
+bool Among(const List& list, const Value& value) {
+  return AnyOrEmpty(list, [&](const auto& item) { return item == value; });
+}
+
+bool HasLicense(std::string_view licenses, std::string_view name) {
+  return std::ranges::any_of(SplitList(licenses), [&](std::string_view item) {
+    return SplitOnce(item, ':').first == name;
+  });
+}
+
+}  // namespace
+
+Result<JobFilter> JobFilter::Create(v1::JobFilter filter) {
+  JobFilter result;
+  for (const v1::JobRef& job : filter.jobs()) {
+    Reference reference{JobId{job.id()}};
+    if (!job.tasks().empty()) {
+      reference.tasks = IndexSet::Parse(job.tasks());
+      if (!reference.tasks)
+        return Refusal(Error::kInvalidJobId)
+            .Hint("\"{}\" is not a list of array indexes", job.tasks());
+    }
+    const auto [merged, is_new] = result.named_.emplace(reference.id, reference.tasks);
+    if (!reference.tasks) merged->second.reset();
+    if (!is_new && merged->second) merged->second->Add(*reference.tasks);
+    result.references_.push_back(std::move(reference));
+  }
+  ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ExpandHostlist(filter.nodes()));
+  result.nodes_.insert(nodes.begin(), nodes.end());
+  result.filter_ = std::move(filter);
+  return result;
+}
+
+bool JobFilter::Matches(const v1::JobSpec& spec, const v1::JobStatus& status) const {
+  const auto same = [](std::string_view value) {
+    return [value](const std::string& item) { return EqualsIgnoringCase(item, value); };
+  };
+  return Among(filter_.uids(), spec.uid()) && Among(filter_.gids(), spec.gid()) &&
+         Among(filter_.names(), spec.name()) && Among(filter_.wckeys(), spec.wckey()) &&
+         Among(filter_.reservations(), status.reservation()) &&
+         AnyOrEmpty(filter_.accounts(), same(spec.account())) &&
+         AnyOrEmpty(filter_.qos(),
+                    same(spec.qos().empty() ? std::string_view("normal") : spec.qos())) &&
+         AnyOrEmpty(
+             filter_.partitions(),
+             [&](const std::string& name) { return ListContains(status.partition(), name); }) &&
+         AnyOrEmpty(filter_.licenses(),
+                    [&](const std::string& name) { return HasLicense(spec.licenses(), name); }) &&
+         (nodes_.empty() || std::ranges::any_of(status.shares(), [&](const v1::NodeShare& share) {
+            return nodes_.contains(share.node());
+          }));
+}
+
+bool JobFilter::MatchesState(v1::JobState state) const { return Among(filter_.states(), state); }
+
+bool JobFilter::Narrow(JobId id, v1::JobStatus& status) const {
+  if (named_.empty()) return true;
+  if (const auto own = named_.find(id); own != named_.end() && !own->second) return true;
+  const auto array =
+      status.has_array() ? named_.find(JobId{status.array().job_id()}) : named_.end();
+  if (array == named_.end()) return false;
+  if (!array->second) return true;
+  const IndexSet tasks = TasksOf(status.array()).Intersection(*array->second);
+  if (tasks.empty()) return false;
+  SetTasks(tasks, *status.mutable_array());
+  return true;
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,387 @@
+#include "ctld/core/job_lifecycle.h"
+
+#include <csignal>
+#include <cstring>
+
+#include "ctld/core/allocation.h"
+#include "ctld/core/dependency.h"
+#include "ctld/core/mail.h"
+#include "ctld/core/orders.h"
+#include "ctld/core/queueing.h"
+#include "ctld/core/roster.h"
+#include "ctld/core/terms.h"
+
+namespace sluice::core {
+namespace {
+
+using Terminate = v1::NodeOrder::Terminate;
+
+void ShowTermsIn(const State& state, Job& job, const Partition& partition) {
+  const Result<Terms> terms = ResolveTerms(state, *job.spec, partition);
+  if (terms.ok()) ShowTerms(state, *job.spec, *terms, job.status);
+}
+
+void AddBatchStep(const Settings& settings, Job& job) {
+  v1::Step& step = *job.status.add_steps();
+  step.set_id("batch");
+  step.set_name("batch");
+  step.set_state(v1::JOB_RUNNING);
+  step.set_start_time(job.status.start_time());
+  step.set_nodes(job.status.batch_host());
+  step.set_tasks(1);
+  const v1::NodeShare& share =
+      *std::ranges::find(job.status.shares(), job.status.batch_host(), &v1::NodeShare::node);
+  TresList& tres = *step.mutable_tres();
+  AddTres(tres, "cpu", share.cpus());
+  AddTres(tres, "mem", share.memory());
+  AddTres(tres, "node", 1);
+  for (const v1::GresShare& gres : share.gres())
+    AddGresTres(settings, {gres.name(), gres.type(), gres.count()}, tres);
+}
+
+void UpdateEndTime(v1::JobStatus& status) {
+  const bool unlimited = status.time_limit() == kUnlimited;
+  status.set_end_time(unlimited ? 0
+                                : status.start_time() + status.seconds_suspended() +
+                                      int64_t{status.time_limit()} * 60);
+}
+
+void SendDeadline(State& state, const Job& job) {
+  v1::NodeOrder order = OrderFor(job);
+  order.set_deadline(ShepherdDeadline(state, job));
+  SendToNodes(state, job, order);
+}
+
+// Follows a change in how long the job will have its nodes, or in how firmly.
+void Replan(State& state, Job& job) {
+  SyncHolds(state, job);
+  state.planner->Invalidate();
+  state.Touch(job);
+}
+
+void SendSuspension(State& state, Job& job) {
+  v1::NodeOrder order = OrderFor(job);
+  order.set_suspended(job.IsSuspended());
+  SendToNodes(state, job, order);
+  SendDeadline(state, job);
+  Replan(state, job);
+}
+
+std::string SignalReason(int signal) {
+  const char* description = sigdescr_np(signal);
+  std::string text =
+      description != nullptr ? description : fmt::format("Real-time signal {}", signal - SIGRTMIN);
+  std::ranges::replace(text, ' ', '_');
+  return fmt::format("RaisedSignal:{}({})", signal, text);
+}
+
+Duration RequeueDelay(const Settings& settings) {
+  return Duration{settings.scheduler_parameters.Number(
+      "requeue_delay", settings.auth_info.Number("cred_expire", 120))};
+}
+
+// Closes the attempt, and opens the next one.
+void BeginNextAttempt(State& state, Job& job) {
+  state.effects.changes.past_attempts.push_back(job);
+  v1::JobStatus next;
+  next.set_restarts(job.status.restarts() + 1);
+  next.set_hold(job.status.hold());
+  next.set_submit_time(ToUnix(state.now));
+  next.set_partition(job.spec->partition());
+  next.set_reservation(job.spec->reservation());
+  next.set_admin_comment(job.status.admin_comment());
+  // These say why the last attempt failed, for as long as the job waits.
+  next.set_failed_node(job.status.failed_node());
+  next.set_system_comment(job.status.system_comment());
+  if (job.InArray()) *next.mutable_array() = job.status.array();
+  const Partition* partition = state.inventory.FindPartition(job.status.partition());
+  job.status = std::move(next);
+  if (partition != nullptr) ShowTermsIn(state, job, *partition);
+  job.nodes.clear();
+  job.notes.clear_run();
+  job.notes.set_not_before(ToUnix(state.now + RequeueDelay(state.settings())));
+}
+
+void AfterArrayChange(State& state, const Job& job) {
+  if (!job.InArray()) return;
+  const Array& array = state.arrays.at(job.SubmissionId());
+  if (array.throttle > 0) ApplyThrottle(state, array);
+}
+
+// The attempt has ended and has no node left.
+void Conclude(State& state, Job& job) {
+  const bool requeue = job.notes.run().requeue();
+  if (requeue) SendMail(state, job, v1::JobSpec::MAIL_REQUEUE);
+  {
+    const Relisting relisting(state, job);
+    job.status.set_completing(false);
+    for (v1::Step& step : *job.status.mutable_steps()) {
+      if (step.end_time() != 0) continue;
+      step.set_state(v1::JOB_CANCELLED);
+      step.set_end_time(job.status.end_time());
+    }
+    if (!job.nodes.empty()) SyncHolds(state, job);
+    if (requeue) BeginNextAttempt(state, job);
+  }
+  AfterArrayChange(state, job);
+  if (requeue) return Reconsider(state, job);
+
+  SendMail(state, job, v1::JobSpec::MAIL_END);
+  WakeDependents(state, job);
+  if (!job.InArray()) {
+    state.effects.finished.emplace_back(job.id, Fate{}).second.Add(job.status);
+  } else if (const Array& array = state.arrays.at(job.SubmissionId()); array.IsDone()) {
+    state.effects.finished.emplace_back(job.SubmissionId(), array.fate);
+  }
+}
+
+Ending EndingByPreemption(const State& state, const Job& job) {
+  const Partition* partition = state.inventory.FindPartition(job.status.partition());
+  return {.state = v1::JOB_PREEMPTED,
+          .cause = Terminate::CAUSE_PREEMPTION,
+          .requeue = partition != nullptr && MayRequeue(state.settings(), job) &&
+                     PreemptModeOf(state.settings(), *partition) == v1::PREEMPT_REQUEUE};
+}
+
+Ending EndingByExit(const State& state, Job& job, const v1::AttemptReport& report) {
+  const Settings& settings = state.settings();
+  const v1::ExitStatus& exit = report.exit();
+  if (report.timed_out()) return {v1::JOB_TIMEOUT, "TimeLimit", Terminate::CAUSE_TIME_LIMIT};
+  if (job.status.preempt_time() != 0) return EndingByPreemption(state, job);
+  Ending ending{.state = v1::JOB_FAILED, .cause = Terminate::CAUSE_FINISHED};
+  if (exit.signal() != 0) {
+    ending.reason = SignalReason(exit.signal());
+    return ending;
+  }
+  if (exit.code() == 0) ending.state = v1::JOB_COMPLETED;
+  if (exit.code() != 0) ending.reason = "NonZeroExitCode";
+  const bool hold = settings.requeue_exit_hold.contains(exit.code());
+  ending.requeue = hold || settings.requeue_exit.contains(exit.code());
+  if (hold) HoldJob(job, v1::JobStatus::HOLD_USER);
+  return ending;
+}
+
+}  // namespace
+
+void Reconsider(State& state, Job& job) {
+  if (job.notes.conditions().empty()) return Enqueue(state, job);
+  for (const uint32_t task : TasksToJudgeApart(state, job).ToVector()) {
+    if (Job& part = SplitTask(state, job, task); &part != &job) Reconsider(state, part);
+  }
+  Judge(state, job);
+  if (VerdictOf(job.notes) == records::Condition::FAILED) {
+    if (!job.notes.invalid_dependency_mailed())
+      SendMail(state, job, v1::JobSpec::MAIL_INVALID_DEPEND);
+    job.notes.set_invalid_dependency_mailed(true);
+    const Settings& settings = state.settings();
+    const bool kill = job.spec->has_kill_on_invalid_dependency()
+                          ? job.spec->kill_on_invalid_dependency()
+                          : settings.dependency_parameters.Has("kill_invalid_depend") ||
+                                settings.scheduler_parameters.Has("kill_invalid_depend");
+    if (kill) return EndJob(state, job, {.reason = "DependencyNeverSatisfied"});
+  }
+  Enqueue(state, job);
+}
+
+void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Placement& placement,
+              bool backfilled) {
+  INVARIANT(job.IsPending());
+  const Partition& partition = state.inventory.partitions[shape.partition];
+  v1::JobStatus& status = job.status;
+  {
+    const Relisting relisting(state, job);
+    status.set_state(v1::JOB_RUNNING);
+  }
+  ShowTermsIn(state, job, partition);
+  if (const Duration length = placement.window.end - placement.window.begin;
+      length < LengthOf(status.time_limit())) {
+    status.set_time_limit(std::chrono::floor<Minutes>(length).count());
+  }
+  status.set_partition(partition.name());
+  status.set_backfilled(backfilled);
+  status.set_start_time(ToUnix(state.now));
+  status.clear_reason();
+  status.clear_dependency();
+  status.clear_failed_node();
+  status.clear_system_comment();
+  UpdateEndTime(status);
+  RecordPlacement(state, job, shape, placement);
+  AddBatchStep(state.settings(), job);
+  SyncHolds(state, job);
+  // This may drop `shape`.
+  Dequeue(state, job);
+
+  if (AwaitsAllNodes(state.settings(), job)) {
+    for (const v1::NodeShare& share : status.shares())
+      job.notes.mutable_run()->add_unready(share.node());
+  }
+  for (int share = 0; share < status.shares_size(); ++share) SendLaunch(state, job, share);
+  state.Log("job {} starts on {} in partition {}", Label(job), status.nodes(), partition.name());
+  SendMail(state, job, v1::JobSpec::MAIL_BEGIN);
+  WakeDependents(state, job);
+  AfterArrayChange(state, job);
+}
+
+void EndJob(State& state, Job& job, Ending ending) {
+  INVARIANT(!job.HasEnded());
+  v1::JobStatus& status = job.status;
+  if (!job.bids.empty()) state.planner->Invalidate();
+  Dequeue(state, job);
+  if (job.IsSuspended())
+    status.set_seconds_suspended(status.seconds_suspended() + ToUnix(state.now) -
+                                 status.suspend_time());
+  {
+    const Relisting relisting(state, job);
+    status.set_state(ending.state);
+    status.set_completing(true);
+  }
+  status.set_reason(std::move(ending.reason));
+  status.set_end_time(
+      std::max(ToUnix(std::min(ending.time.value_or(state.now), state.now)), status.start_time()));
+  job.notes.mutable_run()->set_cause(ending.cause);
+  job.notes.mutable_run()->set_requeue(ending.requeue);
+  state.Log("job {} ends as {}{}", Label(job), StateName(ending.state),
+            ending.requeue ? " and is requeued" : "");
+
+  if (std::ranges::all_of(status.shares(), &v1::NodeShare::released)) return Conclude(state, job);
+  Replan(state, job);
+  v1::NodeOrder order = OrderFor(job);
+  order.mutable_terminate()->set_cause(ending.cause);
+  SendToNodes(state, job, order);
+}
+
+void ScriptEnded(State& state, Job& job, const v1::AttemptReport& report) {
+  const v1::ExitStatus& exit = report.exit();
+  *job.status.mutable_exit() = exit;
+  v1::Step& step = *job.status.mutable_steps(0);
+  if (step.end_time() == 0) {
+    const bool cut_short = job.HasEnded() || exit.signal() != 0;
+    step.set_state(cut_short          ? v1::JOB_CANCELLED
+                   : exit.code() == 0 ? v1::JOB_COMPLETED
+                                      : v1::JOB_FAILED);
+    const int64_t end =
+        report.end_time() != 0 ? std::min(report.end_time(), ToUnix(state.now)) : ToUnix(state.now);
+    step.set_end_time(std::max(end, step.start_time()));
+  }
+  *step.mutable_exit() = exit;
+  *step.mutable_usage() = report.usage();
+  state.Touch(job);
+  if (job.HasEnded()) return;
+  Ending ending = EndingByExit(state, job, report);
+  ending.time = FromUnix(step.end_time());
+  EndJob(state, job, std::move(ending));
+}
+
+void ReleaseShare(State& state, Job& job, int share) {
+  job.status.mutable_shares(share)->set_released(true);
+  if (const NodeIndex node = job.nodes[share]; node != kNoNode) {
+    state.ledger->Remove(node, job.id);
+    state.inventory.nodes[node].last_busy = state.now;
+  }
+  state.planner->Invalidate();
+  state.Touch(job);
+  if (job.HasEnded() && std::ranges::all_of(job.status.shares(), &v1::NodeShare::released))
+    Conclude(state, job);
+}
+
+void LoseShare(State& state, Job& job, int share, std::string_view why) {
+  const std::string& node = job.status.shares(share).node();
+  if (job.IsActive()) {
+    state.Warn("job {} lost node {}: {}", Label(job), node, why);
+    job.status.set_failed_node(node);
+    job.status.set_system_comment(fmt::format("{}: {}", node, why));
+    if (node == job.status.batch_host() || !job.spec->no_kill()) {
+      EndJob(state, job,
+             {v1::JOB_NODE_FAIL, "NodeDown", Terminate::CAUSE_NODE_FAILURE,
+              MayRequeue(state.settings(), job)});
+    }
+  }
+  ReleaseShare(state, job, share);
+}
+
+void RequeueJob(State& state, Job& job) {
+  if (!job.HasEnded()) {
+    return EndJob(state, job,
+                  {.state = v1::JOB_REQUEUED, .cause = Terminate::CAUSE_REQUEUE, .requeue = true});
+  }
+  job.notes.mutable_run()->set_requeue(true);
+  state.Touch(job);
+  if (job.IsDone()) Conclude(state, job);
+}
+
+void CancelRequeue(State& state, Job& job) {
+  const Relisting relisting(state, job);
+  job.notes.mutable_run()->clear_requeue();
+  job.status.set_state(v1::JOB_CANCELLED);
+}
+
+void PreemptJob(State& state, Job& job) {
+  const Partition& partition = *state.inventory.FindPartition(job.status.partition());
+  if (PreemptModeOf(state.settings(), partition) == v1::PREEMPT_SUSPEND)
+    return SuspendJob(state, job, true);
+  job.status.set_preempt_time(ToUnix(state.now));
+  const Duration grace{partition.spec.grace_seconds()};
+  if (grace == Duration{0} || job.IsSuspended()) return EndPreemptedJob(state, job);
+
+  const int64_t end = ToUnix(state.now + grace);
+  if (job.status.end_time() == 0 || end < job.status.end_time()) job.status.set_end_time(end);
+  const Settings& settings = state.settings();
+  const bool own_signal =
+      job.spec->has_warning() && (settings.preempt.parameters.Has("send_user_signal") ||
+                                  settings.slurmctld_parameters.Has("preempt_send_user_signal"));
+  v1::NodeOrder order = OrderFor(job);
+  order.mutable_signal()->set_signal(own_signal ? job.spec->warning().signal() : SIGTERM);
+  if (own_signal && job.spec->warning().batch())
+    order.mutable_signal()->set_target(v1::SignalRequest::TARGET_BATCH);
+  job.notes.mutable_run()->set_warned(job.notes.run().warned() || own_signal);
+  SendToNodes(state, job, order);
+  SendDeadline(state, job);
+  Replan(state, job);
+}
+
+void EndPreemptedJob(State& state, Job& job) { EndJob(state, job, EndingByPreemption(state, job)); }
+
+void SuspendJob(State& state, Job& job, bool by_preemption) {
+  {
+    const Relisting relisting(state, job);
+    if (job.IsRunning()) {
+      job.status.set_seconds_before_suspend(RunTime(job.status, state.now).count());
+      job.status.set_suspend_time(ToUnix(state.now));
+    }
+    job.status.set_state(v1::JOB_SUSPENDED);
+    job.notes.mutable_run()->set_suspended_by_preemption(by_preemption);
+  }
+  SendSuspension(state, job);
+}
+
+void ResumeJob(State& state, Job& job) {
+  v1::JobStatus& status = job.status;
+  {
+    const Relisting relisting(state, job);
+    status.set_state(v1::JOB_RUNNING);
+    job.notes.mutable_run()->clear_suspended_by_preemption();
+  }
+  status.set_seconds_suspended(status.seconds_suspended() + ToUnix(state.now) -
+                               status.suspend_time());
+  status.set_suspend_time(ToUnix(state.now));
+  if (status.preempt_time() == 0) UpdateEndTime(status);
+  SendSuspension(state, job);
+}
+
+void SetTimeLimit(State& state, Job& job, uint32_t limit) {
+  if (limit > job.status.time_limit()) {
+    job.notes.mutable_run()->clear_warned();
+    job.notes.mutable_run()->clear_mailed();
+  }
+  job.status.set_time_limit(limit);
+  if (job.status.preempt_time() == 0) UpdateEndTime(job.status);
+  SendDeadline(state, job);
+  Replan(state, job);
+}
+
+void HoldJob(Job& job, v1::JobStatus::Hold hold, std::string reason) {
+  job.status.set_hold(hold);
+  job.notes.set_hold_reason(std::move(reason));
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,283 @@
+#include "ctld/core/node_link.h"
+
+#include "ctld/core/allocation.h"
+#include "ctld/core/job_lifecycle.h"
+#include "ctld/core/node_health.h"
+#include "ctld/core/orders.h"
+
+namespace sluice::core {
+namespace {
+
+using records::NodeRecord;
+using Report = v1::AttemptReport;
+using Terminate = v1::NodeOrder::Terminate;
+
+constexpr uint32_t kLaunchFailuresToDrain = 3;
+// The exit status that scripts know from Slurm for a job whose files could not be opened.
+constexpr int kFileErrorSignal = 53;
+
+std::pair<uint32_t, uint32_t> KeyOf(const v1::Attempt& attempt) {
+  return {attempt.job_id(), attempt.number()};
+}
+
+void Forget(State& state, const Node& node, const v1::Attempt& attempt) {
+  v1::NodeOrder order;
+  *order.mutable_attempt() = attempt;
+  order.mutable_forget();
+  Send(state, node, std::move(order));
+}
+
+// Ends a drain of the controller's own, once its cause is gone.
+void Undrain(State& state, NodeIndex index, NodeRecord::Cause cause) {
+  Node& node = state.inventory.nodes[index];
+  if (!node.record.drain() || node.record.cause() != cause) return;
+  state.Log("node {} is back in service", node.name());
+  ReturnToService(node);
+  SaveNode(state, index);
+}
+
+// After a restore, say, the node may run jobs that this store has never heard of.
+void OnForeignAttempt(State& state, NodeIndex index, const Report& report) {
+  Node& node = state.inventory.nodes[index];
+  if (report.phase() != Report::PHASE_CLEAN) {
+    if (!node.foreign.insert(KeyOf(report.attempt())).second) return;
+    return Drain(
+        state, index,
+        fmt::format("Runs job {} of another controller's store", report.attempt().job_id()),
+        NodeRecord::FOREIGN_JOBS);
+  }
+  Forget(state, node, report.attempt());
+  if (node.foreign.erase(KeyOf(report.attempt())) > 0 && node.foreign.empty())
+    Undrain(state, index, NodeRecord::FOREIGN_JOBS);
+}
+
+// The node gets no job until this attempt is proved gone, since its resources count as free.
+void OnAbandonedAttempt(State& state, NodeIndex index, const Report& report) {
+  Node& node = state.inventory.nodes[index];
+  if (report.phase() == Report::PHASE_CLEAN) {
+    node.abandoned.erase(KeyOf(report.attempt()));
+    Forget(state, node, report.attempt());
+  } else if (node.abandoned.insert(KeyOf(report.attempt())).second) {
+    v1::NodeOrder order;
+    *order.mutable_attempt() = report.attempt();
+    order.mutable_terminate()->set_cause(Terminate::CAUSE_NODE_FAILURE);
+    Send(state, node, std::move(order));
+  }
+  RefreshNode(state, index);
+}
+
+// The script has not run, through the node's fault, so the job is given another chance.
+void OnFailedLaunch(State& state, NodeIndex index, Job& job, const Report& report) {
+  Node& node = state.inventory.nodes[index];
+  const bool in_prolog = report.fault() == Report::FAULT_PROLOG;
+  if (in_prolog) {
+    Drain(state, index, "Prolog error");
+  } else if (job.IsActive() && ++node.launch_failures >= kLaunchFailuresToDrain) {
+    Drain(state, index, "Launches keep failing: " + report.detail());
+  }
+  if (!job.IsActive()) return;
+  const Settings& settings = state.settings();
+  const bool requeue =
+      MayRequeue(settings, job) || (in_prolog && settings.prolog_flags.Has("ForceRequeueOnFail"));
+  if (requeue && !settings.scheduler_parameters.Has("nohold_on_prolog_fail")) {
+    HoldJob(job, v1::JobStatus::HOLD_USER, "launch failed requeued held");
+  }
+  EndJob(state, job,
+         {requeue ? v1::JOB_REQUEUED : v1::JOB_FAILED, "JobLaunchFailure",
+          Terminate::CAUSE_NODE_FAILURE, requeue});
+}
+
+void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
+  const std::string& name = state.inventory.nodes[index].name();
+  if (job.IsActive()) {
+    state.Warn("job {} failed on {}: {}", Label(job), name, report.detail());
+    job.status.set_system_comment(report.detail());
+    if (report.fault() != Report::FAULT_JOB_FILES) job.status.set_failed_node(name);
+  }
+  if (report.fault() == Report::FAULT_JOB_FILES) {
+    Report killed;
+    killed.mutable_exit()->set_signal(kFileErrorSignal);
+    ScriptEnded(state, job, killed);
+  } else if (report.fault() != Report::FAULT_LOST) {
+    OnFailedLaunch(state, index, job, report);
+  }
+}
+
+void OnReady(State& state, NodeIndex index, Job& job) {
+  auto& unready = *job.notes.mutable_run()->mutable_unready();
+  const auto own = std::ranges::find(unready, state.inventory.nodes[index].name());
+  if (own == unready.end()) return;
+  unready.erase(own);
+  state.Touch(job);
+  if (!unready.empty() || !job.IsActive()) return;
+  v1::NodeOrder order = OrderFor(job);
+  order.mutable_release();
+  SendToNodes(state, job, order);
+}
+
+void OnReport(State& state, NodeIndex index, const Report& report) {
+  Node& node = state.inventory.nodes[index];
+  if (!report.store_id().empty() && report.store_id() != state.store_id)
+    return OnForeignAttempt(state, index, report);
+  Job* job = state.FindJob(JobId{report.attempt().job_id()});
+  const bool current = job != nullptr && job->status.restarts() == report.attempt().number();
+  const std::optional<int> share = current ? HeldShare(*job, index) : std::nullopt;
+  if (!share) return OnAbandonedAttempt(state, index, report);
+
+  if (report.fault() != Report::FAULT_NONE) {
+    OnFault(state, index, *job, report);
+  } else if (report.has_exit() && node.name() == job->status.batch_host()) {
+    node.launch_failures = 0;
+    ScriptEnded(state, *job, report);
+  } else if (report.phase() == Report::PHASE_READY) {
+    OnReady(state, index, *job);
+  }
+  if (report.phase() != Report::PHASE_CLEAN) return;
+
+  if (report.epilog_failed()) Drain(state, index, "Epilog error");
+  job->status.set_leftover_processes(job->status.leftover_processes() +
+                                     report.leftover_processes());
+  if (job->IsActive() && report.timed_out())
+    EndJob(state, *job, {v1::JOB_TIMEOUT, "TimeLimit", Terminate::CAUSE_TIME_LIMIT});
+  // If the job is still running, this node has dropped it unasked.
+  LoseShare(state, *job, *share, report.detail().empty() ? "its shepherd ended" : report.detail());
+  Forget(state, node, report.attempt());
+}
+
+// Empty if the node has what the configuration says.
+std::string HardwareComplaint(const Settings& settings, const NodeConfig& node,
+                              const v1::Hardware& found) {
+  if (settings.slurmd_parameters.Has("config_overrides")) return "";
+  const v1::Hardware& wanted = node.hardware;
+  const auto complaint = [&](std::string_view what, std::string_view key, int64_t has,
+                             int64_t should) {
+    return fmt::format("Low {} (reported:{} < configured:{}); set NodeName={} {}={}", what, has,
+                       should, node.name, key, has);
+  };
+  if (found.cpus() < wanted.cpus()) return complaint("CPUs", "CPUs", found.cpus(), wanted.cpus());
+  if (found.memory() * 100 <
+      wanted.memory() * settings.slurmctld_parameters.Number("node_reg_mem_percent", 100)) {
+    return complaint("RealMemory", "RealMemory", found.memory(), wanted.memory());
+  }
+  if (found.tmp_disk() < wanted.tmp_disk())
+    return complaint("TmpDisk", "TmpDisk", found.tmp_disk(), wanted.tmp_disk());
+  return "";
+}
+
+void Heard(State& state, NodeIndex index, bool daemon_is_new) {
+  Node& node = state.inventory.nodes[index];
+  node.last_heard = state.now;
+  const bool was_silent = std::exchange(node.silent_since, std::nullopt).has_value();
+  const uint32_t policy = state.settings().return_to_service;
+  const bool down_for_silence =
+      node.record.cause() == NodeRecord::NOT_RESPONDING || node.record.drain();
+  if (node.record.down() && ((policy >= 1 && down_for_silence && (was_silent || daemon_is_new)) ||
+                             (policy == 2 && daemon_is_new))) {
+    state.Log("node {} is up again", node.name());
+    node.record.clear_down();
+    if (node.InService()) ClearReason(node);
+    SaveNode(state, index);
+  } else if (was_silent) {
+    RefreshNode(state, index);
+  }
+}
+
+// Repeats for one of the node's jobs whatever order the node may have missed.
+void CatchUp(State& state, NodeIndex index, Job& job, bool is_held) {
+  const Node& node = state.inventory.nodes[index];
+  const int share = HeldShare(job, index).value();
+  if (!is_held && job.notes.run().incarnations(share) != node.record.incarnation()) {
+    return LoseShare(state, job, share, "the node rebooted or lost its spool");
+  }
+  if (!is_held && job.HasEnded()) return ReleaseShare(state, job, share);
+  if (!is_held) SendLaunch(state, job, share);
+
+  v1::NodeOrder order = OrderFor(job);
+  if (job.HasEnded()) {
+    order.mutable_terminate()->set_cause(job.notes.run().cause());
+    return Send(state, node, std::move(order));
+  }
+  order.set_deadline(ShepherdDeadline(state, job));
+  Send(state, node, order);
+  if (job.status.suspend_time() != 0) {
+    order.set_suspended(job.IsSuspended());
+    Send(state, node, order);
+  }
+  if (job.status.shares_size() > 1 && job.notes.run().unready().empty()) {
+    order.mutable_release();
+    Send(state, node, order);
+  }
+}
+
+}  // namespace
+
+Status Register(State& state, const v1::Registration& registration) {
+  const std::optional<NodeIndex> index = state.inventory.FindNode(registration.node());
+  if (!index) {
+    return Refusal(Error::kInvalidNodeName)
+        .Hint("the controller's slurm.conf has no node {}", registration.node());
+  }
+  Node& node = state.inventory.nodes[*index];
+  node.connected = true;
+  node.load = registration.load();
+  node.abandoned.clear();
+  node.foreign.clear();
+  v1::NodeOrder welcome;
+  welcome.mutable_welcome()->set_store_id(state.store_id);
+  welcome.mutable_welcome()->set_ping_seconds(PingInterval(state.settings()).count());
+  Send(state, node, std::move(welcome));
+
+  const v1::HostInfo before = std::exchange(*node.record.mutable_host(), registration.host());
+  const bool reborn = std::exchange(*node.record.mutable_incarnation(),
+                                    registration.incarnation()) != registration.incarnation();
+  // The boot time is worked out from the uptime, so it wavers by itself.
+  const bool rebooted = reborn && before.boot_time() != 0 &&
+                        registration.host().boot_time() > before.boot_time() + 10;
+  const bool daemon_is_new =
+      reborn || before.daemon_start_time() != registration.host().daemon_start_time();
+  if (node.last_busy == Time{}) node.last_busy = state.now;
+  Heard(state, *index, daemon_is_new);
+
+  std::set<std::pair<uint32_t, uint32_t>> held;
+  for (const Report& report : registration.attempts()) {
+    if (report.store_id() == state.store_id) held.insert(KeyOf(report.attempt()));
+    OnReport(state, *index, report);
+  }
+  for (const JobId id : JobsOn(state, *index)) {
+    Job& job = state.jobs.at(id);
+    CatchUp(state, *index, job, held.contains({Raw(id), job.status.restarts()}));
+  }
+  for (v1::NodeOrder& order : std::exchange(node.backlog, {})) Send(state, node, std::move(order));
+
+  if (node.foreign.empty()) Undrain(state, *index, NodeRecord::FOREIGN_JOBS);
+  if (const std::string complaint =
+          HardwareComplaint(state.settings(), *node.config, registration.hardware());
+      !complaint.empty()) {
+    Drain(state, *index, complaint, NodeRecord::INVALID_REGISTRATION);
+  } else {
+    Undrain(state, *index, NodeRecord::INVALID_REGISTRATION);
+  }
+  if (rebooted && state.settings().return_to_service != 2 && node.InService()) {
+    MarkDown(state, *index, {"Node unexpectedly rebooted", state.slurm_uid});
+  }
+  state.Log("node {} has registered", node.name());
+  daemon_is_new ? SaveNode(state, *index) : RefreshNode(state, *index);
+  return {};
+}
+
+void Receive(State& state, const std::string& node, const v1::NodeMessage& message) {
+  const std::optional<NodeIndex> index = state.inventory.FindNode(node);
+  if (!index) return;
+  Heard(state, *index, false);
+  if (message.has_load()) state.inventory.nodes[*index].load = message.load();
+  if (message.has_report()) OnReport(state, *index, message.report());
+}
+
+void Disconnect(State& state, const std::string& node) {
+  const std::optional<NodeIndex> index = state.inventory.FindNode(node);
+  if (!index) return;
+  state.inventory.nodes[*index].connected = false;
+  RefreshNode(state, *index);
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,160 @@
+#include "ctld/core/options.h"
+
+#include "common/base/strings.h"
+#include "common/notation/hostlist.h"
+#include "ctld/core/constraint.h"
+
+namespace sluice::core {
+namespace {
+
+bool AllowsAnyone(std::string_view list) { return list.empty() || EqualsIgnoringCase(list, "ALL"); }
+
+// The partition's nodes that the request does not rule out by name or by hardware.
+Result<NodeChoice> NamedNodes(const State& state, const v1::JobSpec& spec, const Terms& terms) {
+  const Inventory& inventory = state.inventory;
+  NodeChoice choice{terms.partition->nodes};
+  if (spec.tmp_per_node() > 0 || spec.sockets_per_node() > 0 || spec.cores_per_socket() > 0 ||
+      spec.threads_per_core() > 0) {
+    for (const NodeIndex index : terms.partition->nodes) {
+      const v1::Hardware& hardware = inventory.nodes[index].config->hardware;
+      choice.eligible.Set(index, hardware.tmp_disk() >= spec.tmp_per_node() &&
+                                     hardware.sockets() >= spec.sockets_per_node() &&
+                                     hardware.cores_per_socket() >= spec.cores_per_socket() &&
+                                     hardware.threads_per_core() >= spec.threads_per_core());
+    }
+  }
+  if (spec.required_nodes().empty() && spec.excluded_nodes().empty()) return choice;
+
+  ASSIGN_OR_RETURN(const NodeSet required, inventory.Resolve(spec.required_nodes()));
+  ASSIGN_OR_RETURN(const NodeSet excluded, inventory.Resolve(spec.excluded_nodes()));
+  if (const NodeSet both = required & excluded; !both.empty()) {
+    return Refusal(Error::kInvalidNodeName)
+        .Hint("{} is both required and excluded", inventory.Fold(both));
+  }
+  choice.eligible -= excluded;
+  const auto count = static_cast<uint32_t>(required.size());
+  if (count >= terms.layout.max_nodes) {
+    choice.eligible &= required;
+  } else if (count > 0) {
+    choice.quotas.push_back({required, count});
+  }
+  return choice;
+}
+
+void AddOptions(const sched::Shape& base, const std::vector<NodeChoice>& choices,
+                bool opportunistic, std::vector<Option>& options) {
+  for (const NodeChoice& choice : choices) {
+    sched::Shape shape = base;
+    shape.eligible &= choice.eligible;
+    shape.quotas.insert(shape.quotas.end(), choice.quotas.begin(), choice.quotas.end());
+    options.push_back({std::move(shape), opportunistic});
+  }
+}
+
+}  // namespace
+
+Result<std::vector<const Partition*>> PartitionsOf(const State& state, const v1::JobSpec& spec) {
+  std::vector<const Partition*> partitions;
+  for (const std::string_view name : SplitList(spec.partition())) {
+    const Partition* partition = state.inventory.FindPartition(name);
+    if (partition == nullptr) {
+      return Refusal(Error::kInvalidPartition)
+          .Cause(fmt::format("invalid partition specified: {}", name))
+          .Hint("`sinfo -s` lists the partitions");
+    }
+    if (std::ranges::count(partitions, partition) == 0) partitions.push_back(partition);
+  }
+  if (partitions.empty()) partitions.push_back(state.inventory.DefaultPartition());
+  if (partitions.front() == nullptr) {
+    return Refusal(Error::kNoDefaultPartition).Hint("name one with --partition");
+  }
+  return partitions;
+}
+
+Duration SwitchWait(const Settings& settings, const v1::JobSpec& spec) {
+  const Duration most{settings.scheduler_parameters.Number("max_switch_wait", 300)};
+  return spec.has_switch_wait_seconds() ? std::min(most, Duration{spec.switch_wait_seconds()})
+                                        : most;
+}
+
+Result<std::vector<Option>> OptionsOf(const State& state, const v1::JobSpec& spec,
+                                      const Terms& terms, Duration waited) {
+  ASSIGN_OR_RETURN(NodeChoice named, NamedNodes(state, spec, terms));
+  sched::Shape base{
+      .partition = state.inventory.IndexOf(*terms.partition),
+      .layout = terms.layout,
+      .rights = {.preempt_rank = PreemptRankOf(state.settings(), *terms.partition),
+                 .user = state.users_differ ? spec.uid() : 0,
+                 .exclusive_user = terms.sharing == v1::JobSpec::SHARING_EXCLUSIVE_USER},
+      .eligible = std::move(named.eligible),
+      .quotas = std::move(named.quotas)};
+  if (spec.max_switches() > 0 && waited < SwitchWait(state.settings(), spec)) {
+    base.layout.max_switches = spec.max_switches();
+  }
+  if (!spec.batch_constraint().empty()) {
+    ASSIGN_OR_RETURN(const auto hosts, ParseConstraint(state.inventory, spec.batch_constraint()));
+    base.quotas.push_back({hosts.front().eligible, 1});
+  }
+
+  std::vector<Option> options;
+  if (!spec.prefer().empty()) {
+    // As in Slurm, the preferred features stand in for the constraint and do not add to it.
+    const Result<std::vector<NodeChoice>> preferred =
+        ParseConstraint(state.inventory, spec.prefer());
+    if (!preferred.ok()) {
+      return Refusal(Error::kInvalidPreference).Hint("{}", Join(preferred.refusal().hints(), "; "));
+    }
+    AddOptions(base, *preferred, true, options);
+  }
+  ASSIGN_OR_RETURN(const auto required, ParseConstraint(state.inventory, spec.constraint()));
+  AddOptions(base, required, false, options);
+  return options;
+}
+
+bool AllowsGroups(const Partition& partition, const std::vector<std::string>& groups) {
+  const std::string& allowed = partition.spec.allow_groups();
+  return AllowsAnyone(allowed) || std::ranges::any_of(groups, [&](const std::string& group) {
+           return ListContains(allowed, group);
+         });
+}
+
+Status CheckAccess(const State& state, const v1::JobSpec& spec, const Partition& partition) {
+  const v1::PartitionSpec& rules = partition.spec;
+  const std::string& name = partition.name();
+  if (spec.uid() == 0 && (rules.has_disable_root_jobs() ? rules.disable_root_jobs()
+                                                        : state.settings().disable_root_jobs)) {
+    return Refusal(Error::kInvalidUser).Hint("partition {} has DisableRootJobs=YES", name);
+  }
+  const auto groups = state.groups_of_user.find(spec.uid());
+  if (spec.uid() != 0 && spec.uid() != state.slurm_uid &&
+      !AllowsGroups(partition, groups == state.groups_of_user.end() ? std::vector<std::string>{}
+                                                                    : groups->second)) {
+    return Refusal(Error::kGroupNotPermitted)
+        .Hint("partition {} is for the groups {}", name, rules.allow_groups());
+  }
+  const std::string qos = spec.qos().empty() ? "normal" : spec.qos();
+  if (AllowsAnyone(rules.allow_qos()) ? ListContains(rules.deny_qos(), qos)
+                                      : !ListContains(rules.allow_qos(), qos)) {
+    return Refusal(Error::kInvalidQos).Hint("partition {} does not take the QOS {}", name, qos);
+  }
+  if (AllowsAnyone(rules.allow_accounts())
+          ? !spec.account().empty() && ListContains(rules.deny_accounts(), spec.account())
+          : !ListContains(rules.allow_accounts(), spec.account())) {
+    return Refusal(Error::kInvalidAccount)
+        .Hint("partition {} does not take the account \"{}\"", name, spec.account());
+  }
+  if (!AllowsAnyone(rules.alloc_nodes())) {
+    ASSIGN_OR_RETURN(const std::vector<std::string> hosts, ExpandHostlist(rules.alloc_nodes()));
+    if (std::ranges::count(hosts, spec.submit_host()) == 0) {
+      return Refusal(Error::kAccessDenied)
+          .Hint("partition {} takes jobs only from {}", name, rules.alloc_nodes());
+    }
+  }
+  if (rules.require_reservation() && spec.reservation().empty()) {
+    return Refusal(Error::kAccessDenied)
+        .Hint("partition {} takes only jobs in a reservation", name);
+  }
+  return {};
+}
+
+}  // namespace sluice::core

@@ -1,0 +1,128 @@
+// The controller's whole state. The functions of this folder change it, each from a request or
+// from the passing of time, and note in `effects` what follows. They do no I/O and read no clock.
+#pragma once
+
+#include <sys/types.h>
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "ctld/core/effects.h"
+#include "ctld/core/inventory.h"
+#include "ctld/core/job.h"
+#include "ctld/sched/planner.h"
+
+namespace sluice::core {
+
+// An authenticated user, already looked up.
+struct Caller {
+  uid_t uid = 0;
+  gid_t gid = 0;
+  std::string user;
+  std::string group;
+  std::vector<std::string> groups;
+  // Root or SlurmUser.
+  bool is_operator = false;
+
+  bool MayActOn(const JobRecord& job) const { return is_operator || job.spec->uid() == uid; }
+};
+
+struct Timer {
+  enum class Kind : uint8_t { kJob, kNode, kPing, kPriorities, kReservations };
+
+  Time time;
+  Kind kind = Kind::kJob;
+  uint32_t subject = 0;
+
+  auto operator<=>(const Timer&) const = default;
+};
+
+struct State {
+  Time now;
+  Time boot_time;
+  Time last_pass;
+  std::string store_id;
+  uid_t slurm_uid = 0;
+
+  std::unique_ptr<const Config> config;
+  Time config_time;
+  Inventory inventory;
+  // In the order of `config->switches`.
+  std::vector<sched::Switch> switches;
+  std::unique_ptr<sched::Ledger> ledger;
+  std::unique_ptr<sched::Planner> planner;
+  // Each shape in the queue, and how many entries have it.
+  std::map<sched::Shape, size_t> shapes;
+  // Some job has wanted nodes for its user alone, so users no longer see nodes alike.
+  bool users_differ = false;
+
+  std::map<JobId, Job> jobs;
+  JobId last_job{};
+  size_t unfinished_jobs = 0;
+  std::unordered_map<JobId, Array> arrays;
+  // The jobs that wait for each job or array.
+  std::unordered_map<JobId, std::set<JobId>> dependents;
+  // Lent for the length of one request, by whoever read them from history.
+  Precedents precedents;
+  // The jobs that are not done, by owner and name.
+  std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
+  // Waiting jobs whose dependency has to be judged again.
+  std::set<JobId> to_reconsider;
+  // Suspended by preemption.
+  std::set<JobId> yielding;
+
+  std::unordered_map<uid_t, std::vector<std::string>> groups_of_user;
+  std::unordered_map<std::string, JobId> receipts;
+  std::deque<Receipt> receipt_order;
+
+  std::set<Timer> timers;
+  std::vector<JobId> changed_jobs;
+  Effects effects;
+
+  const Settings& settings() const { return config->settings; }
+
+  Job* FindJob(JobId id) {
+    const auto found = jobs.find(id);
+    return found == jobs.end() ? nullptr : &found->second;
+  }
+  const Job* FindJob(JobId id) const { return const_cast<State*>(this)->FindJob(id); }
+
+  JobId NextJobId() const { return JobId{std::max(Raw(last_job) + 1, settings().first_job_id)}; }
+
+  // The job is stored, and its timer set, as it is when the effects are taken.
+  void Touch(Job& job) {
+    if (!std::exchange(job.changed, true)) changed_jobs.push_back(job.id);
+  }
+
+  void Save(RecordKind kind, const std::string& name, const google::protobuf::MessageLite& record) {
+    effects.changes.records[{kind, name}] = record.SerializeAsString();
+  }
+  void Erase(RecordKind kind, const std::string& name) {
+    effects.changes.records[{kind, name}] = std::nullopt;
+  }
+
+  // Moves a timer, whose present time the subject keeps in `armed`.
+  void SetTimer(Timer::Kind kind, uint32_t subject, Time& armed, Time time) {
+    if (armed == time) return;
+    if (armed != sched::kNever) timers.erase({armed, kind, subject});
+    armed = time;
+    if (time != sched::kNever) timers.insert({time, kind, subject});
+  }
+
+  template <typename... Args>
+  void Log(fmt::format_string<Args...> format, Args&&... args) {
+    effects.log.push_back({false, fmt::format(format, std::forward<Args>(args)...)});
+  }
+  template <typename... Args>
+  void Warn(fmt::format_string<Args...> format, Args&&... args) {
+    effects.log.push_back({true, fmt::format(format, std::forward<Args>(args)...)});
+  }
+};
+
+}  // namespace sluice::core

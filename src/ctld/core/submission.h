@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "ctld/core/state.h"
+#include "sluice/v1/job_service.pb.h"
+
+namespace sluice::core {
+
+struct Submission {
+  v1::SubmitRequest request;
+  // The caller, or for root the user named in the request.
+  Caller owner;
+  std::string script_hash;
+  std::string environment_hash;
+};
+
+size_t MaxScriptSize(const Settings& settings);
+
+Result<v1::SubmitReply> Submit(State& state, const Caller& caller, Submission submission);
+
+// Changes nothing that is stored.
+Result<v1::EstimateReply> Estimate(State& state, const Caller& caller, Submission submission);
+
+}  // namespace sluice::core

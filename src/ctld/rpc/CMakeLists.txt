@@ -1,0 +1,1 @@
+sluice_library(sluice_rpc . sluice_store sluice_link sluice_daemon grpc_libraries)

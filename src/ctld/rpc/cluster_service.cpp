@@ -1,0 +1,123 @@
+#include "ctld/rpc/cluster_service.h"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/base/version.h"
+#include "common/daemon/log.h"
+#include "ctld/core/cluster_view.h"
+#include "ctld/core/configure.h"
+#include "ctld/core/node_admin.h"
+#include "ctld/core/orders.h"
+#include "ctld/core/partition_admin.h"
+
+namespace sluice::rpc {
+namespace {
+
+Status RequireOperator(const core::Caller& caller) {
+  if (caller.is_operator) return {};
+  return Refusal(Error::kInvalidUser).Hint("this is for root and SlurmUser");
+}
+
+Result<v1::PingReply> Ping(const core::State& state, const core::Caller& /*caller*/,
+                           const v1::Empty& /*request*/) {
+  v1::PingReply reply;
+  reply.set_cluster(state.settings().cluster_name);
+  reply.set_version(std::string(SluiceVersion()));
+  return reply;
+}
+
+Result<v1::ConfigReply> GetConfig(const core::State& state, const core::Caller& /*caller*/,
+                                  const v1::Empty& /*request*/) {
+  return core::DescribeConfig(state);
+}
+
+Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
+  RETURN_IF_REFUSED(config);
+  const Settings& now = state.settings();
+  const Settings& next = config->settings;
+  v1::ReconfigureReply reply;
+  reply.mutable_warnings()->Assign(next.warnings.begin(), next.warnings.end());
+  const std::pair<std::string_view, bool> fixed_at_start[] = {
+      {"ClusterName", next.cluster_name != now.cluster_name},
+      {"SlurmctldPort", next.slurmctld_port != now.slurmctld_port},
+      {"SlurmUser", next.slurm_user != now.slurm_user},
+      {"AuthType", next.auth_type != now.auth_type},
+      {"StateSaveLocation", next.state_save_location != now.state_save_location},
+  };
+  for (const auto& [key, changed] : fixed_at_start) {
+    if (!changed) continue;
+    return Refusal(Error::kInvalidConfig, fmt::format("{} cannot change while running", key))
+        .Hint("restart the daemons; running jobs go on");
+  }
+  RETURN_IF_REFUSED(core::Reconfigure(state, *std::move(config)));
+  return reply;
+}
+
+Status ServeReconfigure(Backend& backend, Request& request) {
+  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  Reconfigure(backend, [call = request.call](Turn& turn, Result<v1::ReconfigureReply> reply) {
+    Answer(turn, call, std::move(reply));
+  });
+  return {};
+}
+
+Status ServeSetLogLevel(Backend& /*backend*/, Request& request) {
+  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  ASSIGN_OR_RETURN(const auto wanted, request.Parse<v1::SetLogLevelRequest>());
+  const std::optional<log::Level> level = log::ParseLevel(wanted.level());
+  if (!level) return Refusal(Error::kInvalidRequest).Hint("{} is no log level", wanted.level());
+  log::SetLevel(*level);
+  request.call->Reply("");
+  return {};
+}
+
+Status ServeShutdown(Backend& backend, Request& request) {
+  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  ASSIGN_OR_RETURN(const auto wanted, request.Parse<v1::ShutdownRequest>());
+  backend.engine.Post([call = request.call, nodes_too = !wanted.controller_only()](Turn& turn) {
+    v1::NodeOrder order;
+    order.mutable_shutdown();
+    for (const core::Node& node : turn.state().inventory.nodes) {
+      if (nodes_too) core::Send(turn.state(), node, order);
+    }
+    turn.Then([call](const Status& /*committed*/) {
+      call->Reply("");
+      kill(getpid(), SIGTERM);
+    });
+  });
+  return {};
+}
+
+constexpr Method kMethods[] = {
+    {"/sluice.v1.Cluster/Ping", &InCore<&Ping>},
+    {"/sluice.v1.Cluster/Describe", &InCore<&core::DescribeCluster>},
+    {"/sluice.v1.Cluster/GetConfig", &InCore<&GetConfig>},
+    {"/sluice.v1.Cluster/UpdateNodes", &InCore<&core::UpdateNodes>},
+    {"/sluice.v1.Cluster/CreatePartition", &InCore<&core::CreatePartition>},
+    {"/sluice.v1.Cluster/UpdatePartition", &InCore<&core::UpdatePartition>},
+    {"/sluice.v1.Cluster/DeletePartition", &InCore<&core::DeletePartition>},
+    {"/sluice.v1.Cluster/Reconfigure", &ServeReconfigure},
+    {"/sluice.v1.Cluster/SetLogLevel", &ServeSetLogLevel},
+    {"/sluice.v1.Cluster/Shutdown", &ServeShutdown},
+};
+
+}  // namespace
+
+std::span<const Method> ClusterMethods() { return kMethods; }
+
+void Reconfigure(Backend& backend, std::function<void(Turn&, Result<v1::ReconfigureReply>)> then) {
+  backend.engine.Post([&backend, config = LoadConfig(backend.config_path),
+                       then = std::move(then)](Turn& turn) mutable {
+    Result<v1::ReconfigureReply> reply = Apply(turn.state(), std::move(config));
+    if (reply.ok()) {
+      backend.reopen_log(turn.state().settings());
+    } else {
+      log::Error("keeping the old configuration: {}", reply.refusal().ToString());
+    }
+    then(turn, std::move(reply));
+  });
+}
+
+}  // namespace sluice::rpc

@@ -1,0 +1,78 @@
+#include "ctld/rpc/committer.h"
+
+#include "common/daemon/log.h"
+
+namespace sluice::rpc {
+
+Committer::Committer(store::Store& store, std::function<void()> on_failure)
+    : store_(store), on_failure_(std::move(on_failure)) {}
+
+Committer::~Committer() {
+  batches_.Close();
+  thread_.join();
+}
+
+void Committer::Submit(Batch batch) {
+  if (batch.changes.empty() && batch.orders.empty() && batch.sequels.empty()) return;
+  const bool reads_store = std::ranges::any_of(
+      batch.orders, [](const auto& order) { return !order.second.script_hash.empty(); });
+  if (batch.changes.empty() && !reads_store && outstanding_ == 0 && !failed_) {
+    return CarryOut(batch, {});
+  }
+  ++outstanding_;
+  batches_.Put(std::move(batch));
+}
+
+void Committer::Recover() {
+  for (size_t left = 0; (left = outstanding_) != 0;) outstanding_.wait(left);
+  failure_ = {};
+  failed_ = false;
+}
+
+void Committer::Run() {
+  while (std::optional<std::vector<Batch>> batches = batches_.Take(std::chrono::hours{1})) {
+    if (batches->empty()) continue;
+    if (!failed_) Commit(*batches);
+    for (Batch& batch : *batches) CarryOut(batch, failure_);
+    outstanding_ -= batches->size();
+    outstanding_.notify_one();
+  }
+}
+
+void Committer::Commit(const std::vector<Batch>& batches) {
+  std::vector<const core::Changes*> changes;
+  for (const Batch& batch : batches) {
+    if (!batch.changes.empty()) changes.push_back(&batch.changes);
+  }
+  if (changes.empty()) return;
+  failure_ = store_.Commit(changes);
+  if (failure_.ok()) return;
+  log::Error("a commit failed, so its requests are refused: {}", failure_.refusal().ToString());
+  failed_ = true;
+  on_failure_();
+}
+
+Status Committer::AttachScript(core::Order& order) {
+  if (order.script_hash.empty()) return {};
+  v1::Script& script = *order.message.mutable_launch()->mutable_script();
+  ASSIGN_OR_RETURN(*script.mutable_text(), store_.ReadBlob(order.script_hash));
+  ASSIGN_OR_RETURN(*script.mutable_environment(), store_.ReadBlob(order.environment_hash));
+  return {};
+}
+
+void Committer::CarryOut(Batch& batch, const Status& committed) {
+  if (!committed.ok()) batch.orders.clear();
+  for (auto& [channel, order] : batch.orders) {
+    if (const Status attached = AttachScript(order); attached.ok()) {
+      channel->Send(order.message);
+    } else {
+      // The launch is repeated when the node has registered again.
+      log::Error("job {} cannot be launched: {}", order.message.attempt().job_id(),
+                 attached.refusal().ToString());
+      channel->Close(attached.refusal());
+    }
+  }
+  for (const Batch::Sequel& sequel : batch.sequels) sequel(committed);
+}
+
+}  // namespace sluice::rpc

@@ -1,0 +1,141 @@
+#include "ctld/rpc/controller.h"
+
+#include <grp.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "common/base/users.h"
+#include "common/base/version.h"
+#include "common/daemon/log.h"
+#include "common/daemon/process.h"
+#include "ctld/core/configure.h"
+#include "ctld/core/submission.h"
+#include "ctld/rpc/cluster_service.h"
+#include "ctld/rpc/front_door.h"
+#include "ctld/rpc/mailer.h"
+
+namespace sluice::rpc {
+namespace {
+
+constexpr size_t kWorkers = 8;
+// Beside the script: the environment and the options.
+constexpr size_t kRoomInRequest = size_t{12} << 20;
+
+const std::string& LogFile(const ControllerOptions& options, const Settings& settings) {
+  return options.log_file.empty() ? settings.slurmctld_log_file : options.log_file;
+}
+
+Status OpenLog(const ControllerOptions& options, const Settings& settings) {
+  const log::Level level = log::ParseLevel(settings.slurmctld_debug).value_or(log::Level::kInfo);
+  return log::Configure({.program = "sluicectld",
+                         .file = LogFile(options, settings),
+                         .foreground = options.foreground,
+                         .level = options.verbose ? log::Level::kDebug : level});
+}
+
+Result<User> FindSlurmUser(const Settings& settings) {
+  std::optional<User> user = FindUser(settings.slurm_user);
+  if (!user) return Failure("SlurmUser {} does not exist", settings.slurm_user);
+  if (geteuid() != 0 && geteuid() != user->uid) {
+    return Failure("must run as root or as SlurmUser, which is {}", settings.slurm_user);
+  }
+  return *std::move(user);
+}
+
+// First gives the user what it could not make for itself.
+Status Become(const User& user, const std::string& state_folder, const std::string& log_file) {
+  std::error_code error;
+  const bool created = std::filesystem::create_directories(state_folder, error);
+  if (error) return Failure("StateSaveLocation {}: {}", state_folder, error.message());
+  if (geteuid() == user.uid) return {};
+
+  if (created && lchown(state_folder.c_str(), user.uid, user.gid) != 0) {
+    return SystemFailure(state_folder);
+  }
+  if (std::filesystem::is_regular_file(std::filesystem::symlink_status(log_file, error)) &&
+      lchown(log_file.c_str(), user.uid, user.gid) != 0) {
+    log::Warning("{}", SystemFailure("giving SlurmUser " + log_file).message());
+  }
+  if (initgroups(user.name.c_str(), user.gid) != 0 || setgid(user.gid) != 0 ||
+      setuid(user.uid) != 0) {
+    return SystemFailure("becoming SlurmUser " + user.name);
+  }
+  return {};
+}
+
+std::string ListenAddress(const Settings& settings) {
+  const std::string host = settings.communication_parameters.Has("NoCtldInAddrAny")
+                               ? settings.controllers.front().address
+                               : "::";
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return is_ipv6 ? fmt::format("[{}]:{}", host, settings.slurmctld_port)
+                 : fmt::format("{}:{}", host, settings.slurmctld_port);
+}
+
+std::vector<uid_t> NodeUsers(const Settings& settings, uid_t slurm_uid) {
+  std::vector<uid_t> uids = {0, slurm_uid};
+  if (const std::optional<User> user = FindUser(settings.slurmd_user)) uids.push_back(user->uid);
+  return uids;
+}
+
+void ServeUntilStopped(Backend& backend, const Signals& signals) {
+  for (auto signal = signals.Next(); signal != Signals::Meaning::kStop; signal = signals.Next()) {
+    if (signal == Signals::Meaning::kReconfigure) Reconfigure(backend, [](auto&&...) {});
+    // Also after a reconfigure that fails, since log rotation sends either signal.
+    backend.engine.Post([&](Turn& turn) { backend.reopen_log(turn.state().settings()); });
+  }
+  log::Info("stopping; running jobs go on");
+  backend.engine.Post([](Turn& turn) { core::ForgetOverrides(turn.state()); });
+}
+
+}  // namespace
+
+Status RunController(const ControllerOptions& options) {
+  ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
+  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
+  const Settings settings = config.settings;
+  ASSIGN_OR_RETURN(const User user, FindSlurmUser(settings));
+  umask(022);
+  ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
+  const Signals signals;
+  RaiseFileLimit();
+  ASSIGN_OR_RETURN(const PidFile pid_file, PidFile::Create(settings.slurmctld_pid_file));
+  RETURN_IF_REFUSED(OpenLog(options, settings));
+  log::Info("sluicectld {} starts for cluster {}", SluiceVersion(), settings.cluster_name);
+  for (const std::string& warning : settings.warnings) log::Warning("{}", warning);
+  ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
+  RETURN_IF_REFUSED(Become(user, settings.state_save_location, LogFile(options, settings)));
+
+  ASSIGN_OR_RETURN(const auto store,
+                   store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
+  Mailer mailer;
+  ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid,
+                                                    std::bind_front(&Mailer::Send, &mailer)));
+  Directory directory(user.uid);
+  Workers workers(kWorkers);
+  const auto reopen_log = [&options](const Settings& current) {
+    const Status opened = OpenLog(options, current);
+    if (!opened.ok()) log::Error("{}", opened.refusal().ToString());
+  };
+  Backend backend{*engine,
+                  workers,
+                  *store,
+                  *authenticator,
+                  directory,
+                  settings.path,
+                  NodeUsers(settings, user.uid),
+                  reopen_log};
+  ASSIGN_OR_RETURN(
+      const auto server,
+      Server::Start({ListenAddress(settings), core::MaxScriptSize(settings) + kRoomInRequest,
+                     [&backend](const CallPtr& call) { Serve(backend, call); }}));
+  startup.Ready();
+  ServeUntilStopped(backend, signals);
+  engine->Stop();
+  workers.Drain();
+  return {};
+}
+
+}  // namespace sluice::rpc

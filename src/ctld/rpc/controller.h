@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "common/base/result.h"
+
+namespace sluice::rpc {
+
+struct ControllerOptions {
+  std::string config_file;
+  std::string log_file;
+  bool foreground = false;
+  bool verbose = false;
+};
+
+// Is the controller, until a signal or `scontrol shutdown` stops it.
+Status RunController(const ControllerOptions& options);
+
+}  // namespace sluice::rpc

@@ -1,0 +1,77 @@
+#include "ctld/rpc/engine.h"
+
+#include <cstdlib>
+
+#include "common/daemon/log.h"
+#include "ctld/core/configure.h"
+#include "ctld/core/cycle.h"
+
+namespace sluice::rpc {
+namespace {
+
+// A few milliseconds' worth, in looks at a node or a job.
+constexpr uint64_t kSlice = 20'000;
+// Bounds how late a timer is after the clock was set.
+constexpr Duration kLongestSleep{10};
+constexpr Duration kPauseBetweenReloads{1};
+
+Result<std::unique_ptr<core::State>> LoadState(Config config, store::Store& store,
+                                               uid_t slurm_uid) {
+  const Time now = WallClock();
+  const Duration age = config.settings.min_job_age;
+  ASSIGN_OR_RETURN(core::Snapshot snapshot,
+                   store.Load(age == Duration{0} ? Time{} : now - age, now));
+  return core::Restore(std::move(config), std::move(snapshot), slurm_uid, now);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Engine::Start(Config config, store::Store& store, uid_t slurm_uid,
+                                              Turn::MailSender send_mail) {
+  ASSIGN_OR_RETURN(auto state, LoadState(std::move(config), store, slurm_uid));
+  log::Info("the store has {} unfinished jobs", state->unfinished_jobs);
+  return std::make_unique<Engine>(std::move(state), store, std::move(send_mail));
+}
+
+Engine::Engine(std::unique_ptr<core::State> state, store::Store& store, Turn::MailSender send_mail)
+    : store_(store),
+      turn_(std::move(state), std::move(send_mail)),
+      committer_(std::make_unique<Committer>(store, [this] { Post([](Turn&) {}); })) {}
+
+void Engine::Stop() {
+  tasks_.Close();
+  if (thread_.joinable()) thread_.join();
+}
+
+std::chrono::nanoseconds Engine::Patience() {
+  if (core::HasWork(turn_.state())) return {};
+  return std::min(core::NextWake(turn_.state()), WallClock() + kLongestSleep) -
+         std::chrono::system_clock::now();
+}
+
+void Engine::Run() {
+  while (const std::optional<std::vector<Task>> tasks = tasks_.Take(Patience())) {
+    if (committer_->failed()) Reload();
+    core::Advance(turn_.state(), WallClock());
+    for (const Task& task : *tasks) task(turn_);
+    core::Schedule(turn_.state(), kSlice);
+    committer_->Submit(turn_.TakeBatch());
+  }
+  committer_.reset();
+  turn_.HangUp();
+}
+
+void Engine::Reload() {
+  committer_->Recover();
+  turn_.HangUp();
+  std::this_thread::sleep_until(last_reload_ + kPauseBetweenReloads);
+  last_reload_ = std::chrono::steady_clock::now();
+  auto state = LoadState(*turn_.state().config, store_, turn_.state().slurm_uid);
+  if (!state.ok()) {
+    log::Error("stopping, since the store cannot be read: {}", state.refusal().ToString());
+    std::_Exit(EXIT_FAILURE);
+  }
+  turn_.Replace(*std::move(state));
+}
+
+}  // namespace sluice::rpc

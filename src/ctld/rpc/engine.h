@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "ctld/rpc/turn.h"
+
+namespace sluice::rpc {
+
+// The core's thread. Each turn it advances the clock, runs the tasks that have come and a slice of
+// the scheduler's pass, and hands what changed to the committer. After a failed commit it starts
+// again from the store.
+class Engine {
+ public:
+  using Task = std::function<void(Turn&)>;
+
+  static Result<std::unique_ptr<Engine>> Start(Config config, store::Store& store, uid_t slurm_uid,
+                                               Turn::MailSender send_mail);
+
+  Engine(std::unique_ptr<core::State> state, store::Store& store, Turn::MailSender send_mail);
+  ~Engine() { Stop(); }
+
+  // Dropped after Stop.
+  void Post(Task task) { tasks_.Put(std::move(task)); }
+
+  // Returns when the tasks posted so far are done and on disk.
+  void Stop();
+
+ private:
+  void Run();
+  std::chrono::nanoseconds Patience();
+  void Reload();
+
+  store::Store& store_;
+  Turn turn_;
+  Mailbox<Task> tasks_;
+  std::unique_ptr<Committer> committer_;
+  std::chrono::steady_clock::time_point last_reload_;
+  std::thread thread_{[this] { Run(); }};
+};
+
+}  // namespace sluice::rpc

@@ -1,0 +1,203 @@
+#include "ctld/rpc/transport.h"
+
+#include <grpc/support/log.h>
+#include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "common/auth/credential.h"
+#include "common/daemon/log.h"
+#include "common/job/refusal_wire.h"
+
+namespace sluice::rpc {
+namespace {
+
+// Enough that a burst of new calls does not wait for one to be accepted.
+constexpr int kAcceptsAhead = 16;
+constexpr auto kLastWrites = std::chrono::milliseconds{200};
+
+// Every tag on the completion queue is one of these, which the thread that runs it deletes.
+using Completion = std::function<void(bool)>;
+void* Tag(Completion completion) { return new Completion(std::move(completion)); }
+
+grpc::ByteBuffer BufferOf(std::string_view bytes) {
+  const grpc::Slice slice(bytes.data(), bytes.size());
+  return {&slice, 1};
+}
+
+grpc::Status ToGrpc(const Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  const Refusal& refusal = status.refusal();
+  return {static_cast<grpc::StatusCode>(Describe(refusal.error()).rpc_code), refusal.message(),
+          ToStatusDetails(refusal)};
+}
+
+class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall> {
+ public:
+  void Accept(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
+              Completion then) {
+    service.RequestCall(&context_, &stream_, &queue, &queue, Tag(std::move(then)));
+  }
+
+  const std::string& method() const override { return context_.method(); }
+  std::string peer() const override { return context_.peer(); }
+
+  std::string_view credential() const override {
+    const auto& headers = context_.client_metadata();
+    const auto found = headers.find({kCredentialHeader.data(), kCredentialHeader.size()});
+    if (found == headers.end()) return {};
+    return {found->second.data(), found->second.size()};
+  }
+
+  void Read(std::function<void(std::optional<std::string>)> then) override {
+    stream_.Read(&incoming_, Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
+      then(ok ? self->TakeIncoming() : std::nullopt);
+    }));
+  }
+
+  void Write(std::string_view message, std::function<void()> sent) override {
+    Enqueue({.message = BufferOf(message), .sent = std::move(sent)});
+  }
+  void Reply(std::string_view message) override {
+    Enqueue({.message = BufferOf(message), .end = grpc::Status::OK});
+  }
+  void Finish(Status status) override { Enqueue({.end = ToGrpc(status)}); }
+
+ private:
+  struct Outgoing {
+    grpc::ByteBuffer message;
+    std::function<void()> sent;
+    std::optional<grpc::Status> end;
+  };
+
+  std::optional<std::string> TakeIncoming() {
+    std::vector<grpc::Slice> slices;
+    if (!incoming_.Dump(&slices).ok()) return std::nullopt;
+    std::string bytes;
+    bytes.reserve(incoming_.Length());
+    for (const grpc::Slice& slice : slices) {
+      bytes.append(reinterpret_cast<const char*>(slice.begin()), slice.size());
+    }
+    incoming_.Clear();
+    return bytes;
+  }
+
+  void Enqueue(Outgoing outgoing) {
+    const std::lock_guard lock(mutex_);
+    if (closed_) return;
+    closed_ = outgoing.end.has_value();
+    outgoing_.push_back(std::move(outgoing));
+    if (outgoing_.size() == 1) SendFirst();
+  }
+
+  void SendFirst() {
+    const Outgoing& first = outgoing_.front();
+    void* tag = Tag([self = shared_from_this()](bool ok) { self->OnSent(ok); });
+    if (!first.end) {
+      stream_.Write(first.message, tag);
+    } else if (first.message.Valid()) {
+      stream_.WriteAndFinish(first.message, grpc::WriteOptions(), *first.end, tag);
+    } else {
+      stream_.Finish(*first.end, tag);
+    }
+  }
+
+  void OnSent(bool ok) {
+    std::unique_lock lock(mutex_);
+    const std::function<void()> sent = std::move(outgoing_.front().sent);
+    outgoing_.pop_front();
+    if (!ok) {
+      closed_ = true;
+      outgoing_.clear();
+    }
+    if (!outgoing_.empty()) SendFirst();
+    lock.unlock();
+    if (ok && sent) sent();
+  }
+
+  grpc::GenericServerContext context_;
+  grpc::GenericServerAsyncReaderWriter stream_{&context_};
+  grpc::ByteBuffer incoming_;
+
+  std::mutex mutex_;
+  // The first is on its way.
+  std::deque<Outgoing> outgoing_;
+  bool closed_ = false;
+};
+
+class GrpcServer final : public Server {
+ public:
+  explicit GrpcServer(Options options) : options_(std::move(options)) {}
+
+  ~GrpcServer() override {
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastWrites);
+    queue_->Shutdown();
+    Poll();
+    for (std::thread& poller : pollers_) poller.join();
+  }
+
+  bool Listen() {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(options_.address, grpc::InsecureServerCredentials());
+    builder.RegisterAsyncGenericService(&service_);
+    builder.SetMaxReceiveMessageSize(
+        static_cast<int>(std::min<size_t>(options_.max_message_size, INT32_MAX)));
+    // Or a second server on the port would get half the calls.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    // Most connections carry one call, and these cost each of them a round trip and bookkeeping.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+    builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
+    queue_ = builder.AddCompletionQueue();
+    server_ = builder.BuildAndStart();
+    if (!server_) return false;
+
+    for (int i = 0; i < kAcceptsAhead; ++i) Accept();
+    pollers_.resize(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U));
+    for (std::thread& poller : pollers_) poller = std::thread([this] { Poll(); });
+    return true;
+  }
+
+ private:
+  void Accept() {
+    const auto call = std::make_shared<GrpcCall>();
+    call->Accept(service_, *queue_, [this, call](bool ok) {
+      if (!ok) return;
+      Accept();
+      options_.serve(call);
+    });
+  }
+
+  void Poll() const {
+    void* tag = nullptr;
+    for (bool ok = false; queue_->Next(&tag, &ok);) {
+      const std::unique_ptr<Completion> completion(static_cast<Completion*>(tag));
+      (*completion)(ok);
+    }
+  }
+
+  const Options options_;
+  grpc::AsyncGenericService service_;
+  std::unique_ptr<grpc::ServerCompletionQueue> queue_;
+  std::unique_ptr<grpc::Server> server_;
+  std::vector<std::thread> pollers_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Server>> Server::Start(Options options) {
+  gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
+  const std::string address = options.address;
+  auto server = std::make_unique<GrpcServer>(std::move(options));
+  if (!server->Listen()) {
+    return Failure("cannot listen on {}", address)
+        .Hint("another program has SlurmctldPort, or the address is not this host's");
+  }
+  return {std::move(server)};
+}
+
+}  // namespace sluice::rpc

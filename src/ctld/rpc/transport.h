@@ -1,0 +1,50 @@
+// gRPC as calls that carry bytes.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/base/result.h"
+
+namespace sluice::rpc {
+
+// Any thread may use a call. Its callbacks run on the server's threads, and must not block.
+class Call {
+ public:
+  virtual ~Call() = default;
+
+  virtual const std::string& method() const = 0;
+  virtual std::string_view credential() const = 0;
+  virtual std::string peer() const = 0;
+
+  // One read at a time. It gives nothing once the peer has no more to say.
+  virtual void Read(std::function<void(std::optional<std::string>)> then) = 0;
+
+  // Messages go out in order. `sent` is not called if the peer has gone.
+  virtual void Write(std::string_view message, std::function<void()> sent) = 0;
+
+  // These end the call after what has been written. Only the first counts.
+  virtual void Reply(std::string_view message) = 0;
+  virtual void Finish(Status status) = 0;
+};
+
+using CallPtr = std::shared_ptr<Call>;
+
+class Server {
+ public:
+  struct Options {
+    // "HOST:PORT".
+    std::string address;
+    size_t max_message_size = 0;
+    std::function<void(CallPtr)> serve;
+  };
+  static Result<std::unique_ptr<Server>> Start(Options options);
+
+  // Cancels the calls that are left, and waits until everyone has let go of them.
+  virtual ~Server() = default;
+};
+
+}  // namespace sluice::rpc

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+
+#include "ctld/core/state.h"
+#include "ctld/rpc/committer.h"
+
+namespace sluice::rpc {
+
+// What a task has on the core's thread: the state, and the ways to be heard outside.
+class Turn {
+ public:
+  using MailSender = std::function<void(const std::string& program, const core::Mail& mail)>;
+  using Waiter = std::function<void(const Result<core::Fate>&)>;
+
+  Turn(std::unique_ptr<core::State> state, MailSender send_mail)
+      : state_(std::move(state)), send_mail_(std::move(send_mail)) {}
+
+  core::State& state() { return *state_; }
+
+  // Runs `sequel`, on any thread, once all that the task has seen or changed is on disk.
+  void Then(Batch::Sequel sequel) { batch_.sequels.push_back(std::move(sequel)); }
+
+  // For a job or an array that is not yet done.
+  void AwaitEnd(JobId id, Waiter waiter);
+
+  // The node's later orders go to `channel`, and the one that it had is closed.
+  void Attach(const std::string& node, std::shared_ptr<NodeChannel> channel);
+  bool IsAttached(const std::string& node, const NodeChannel& channel) const;
+  void Detach(const std::string& node);
+
+  // Ends the turn.
+  Batch TakeBatch();
+
+  // Has every node and every waiter call again.
+  void HangUp();
+
+  void Replace(std::unique_ptr<core::State> state) { state_ = std::move(state); }
+
+ private:
+  void RouteOrders(std::vector<core::Order> orders);
+
+  std::unique_ptr<core::State> state_;
+  MailSender send_mail_;
+  Batch batch_;
+  std::unordered_map<std::string, std::shared_ptr<NodeChannel>> channels_;
+  std::unordered_map<JobId, std::deque<Waiter>> waiters_;
+};
+
+}  // namespace sluice::rpc

@@ -1,0 +1,76 @@
+#include "ctld/store/schema.h"
+
+#include <span>
+
+#include "common/base/file.h"
+#include "common/base/strings.h"
+
+namespace sluice::store {
+namespace {
+
+// Step i leads from format i to format i + 1. A step that was released never changes.
+//
+// `spec`, `status` and `notes` hold a v1::JobSpec, a v1::JobStatus and a records::JobNotes; the
+// other columns repeat from them what queries select and sort by. `ended` is 0 until the job is
+// gone from its nodes. `jobs` has each job's latest attempt. `records` is keyed as core::RecordKey.
+constexpr const char* kSteps[] = {
+    R"(
+CREATE TABLE identity (store_id BLOB NOT NULL, cluster BLOB NOT NULL);
+CREATE TABLE jobs (
+  id INTEGER PRIMARY KEY, attempt BIGINT NOT NULL, array_id BIGINT, task BIGINT,
+  uid BIGINT NOT NULL, submitted BIGINT NOT NULL, ended BIGINT NOT NULL,
+  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL);
+CREATE INDEX jobs_by_end ON jobs (ended, id, submitted, uid, array_id, task);
+CREATE INDEX jobs_by_array ON jobs (array_id) WHERE array_id IS NOT NULL;
+CREATE TABLE past_attempts (
+  id BIGINT NOT NULL, attempt BIGINT NOT NULL, array_id BIGINT, task BIGINT,
+  uid BIGINT NOT NULL, submitted BIGINT NOT NULL, ended BIGINT NOT NULL,
+  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL, PRIMARY KEY (id, attempt));
+CREATE INDEX past_attempts_by_end ON past_attempts (ended);
+CREATE TABLE blobs (hash BLOB PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE records (
+  kind BIGINT NOT NULL, name BLOB NOT NULL, content BLOB NOT NULL, PRIMARY KEY (kind, name));
+CREATE TABLE receipts (job INTEGER PRIMARY KEY, request BLOB NOT NULL, time BIGINT NOT NULL);
+)",
+};
+
+std::string NewStoreId() {
+  std::string id;
+  for (const char byte : RandomBytes(16)) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
+  return id;
+}
+
+Status Migrate(Database& database, const std::string& cluster) {
+  ASSIGN_OR_RETURN(const int64_t format, database.Integer("PRAGMA user_version"));
+  if (format < 0 || format > std::ssize(kSteps)) {
+    return Failure("the store has format {}, and this release reads up to format {}", format,
+                   std::size(kSteps))
+        .Hint("run the release that wrote it, or a later one");
+  }
+  if (format == std::ssize(kSteps)) return {};
+  for (const char* step : std::span(kSteps).subspan(format)) {
+    RETURN_IF_REFUSED(database.Script(step));
+  }
+  if (format == 0) {
+    RETURN_IF_REFUSED(database.Run("INSERT INTO identity VALUES (?, ?)", {NewStoreId(), cluster}));
+  }
+  return database.Script(fmt::format("PRAGMA user_version = {}", std::size(kSteps)).c_str());
+}
+
+}  // namespace
+
+Result<std::string> PrepareSchema(Database& database, const std::string& cluster) {
+  RETURN_IF_REFUSED(database.Transaction([&] { return Migrate(database, cluster); }));
+  std::string id;
+  RETURN_IF_REFUSED(
+      database.Run("SELECT store_id, cluster FROM identity", {}, [&](const Row& row) -> Status {
+        id = row.Bytes(0);
+        if (EqualsIgnoringCase(row.Bytes(1), cluster)) return {};
+        return Failure("the store belongs to cluster {}, and ClusterName is {}", row.Bytes(1),
+                       cluster)
+            .Hint("give each cluster a StateSaveLocation of its own");
+      }));
+  return id;
+}
+
+}  // namespace sluice::store

@@ -1,0 +1,82 @@
+#include "ctld/store/state_folder.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/file.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <tuple>
+
+namespace sluice::store {
+namespace {
+
+constexpr off_t kBallastSize = off_t{16} << 20;
+constexpr const char* kBallastName = "/sluice.ballast";
+
+constexpr int64_t kLustre = 0x0bd00bd0;
+constexpr int64_t kGpfs = 0x47504653;
+constexpr int64_t kBeeGfs = 0x19830326;
+constexpr int64_t kNetworkFileSystems[] = {
+    NFS_SUPER_MAGIC,  CIFS_SUPER_MAGIC, SMB2_SUPER_MAGIC, CEPH_SUPER_MAGIC,
+    FUSE_SUPER_MAGIC, V9FS_MAGIC,       kLustre,          kGpfs,
+    kBeeGfs};
+
+// For the owner alone, since the store has users' scripts and environments.
+Fd OpenPrivate(const std::string& path) {
+  return Fd(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
+}
+
+}  // namespace
+
+Result<std::unique_ptr<StateFolder>> StateFolder::Claim(const std::string& path) {
+  auto folder = std::make_unique<StateFolder>();
+  folder->path_ = path;
+  folder->lock_ = OpenPrivate(path + "/sluice.lock");
+  if (!folder->lock_.valid()) {
+    return SystemFailure("StateSaveLocation " + path).Hint("SlurmUser must be able to write there");
+  }
+  if (flock(folder->lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+    return errno == EWOULDBLOCK ? Failure("another controller is using StateSaveLocation {}", path)
+                                : SystemFailure("locking StateSaveLocation " + path);
+  }
+  if (!OpenPrivate(folder->database_path()).valid()) return SystemFailure(folder->database_path());
+  // Or a power cut could take the new file, and all that was committed to it.
+  const Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (fsync(directory.get()) != 0 && errno != EINVAL) return SystemFailure(path);
+
+  struct statfs system {};
+  folder->is_on_network_ = fstatfs(folder->lock_.get(), &system) == 0 &&
+                           std::ranges::count(kNetworkFileSystems, system.f_type) > 0;
+  // A controller must start on a full disk too.
+  std::ignore = folder->EnsureBallast();
+  return folder;
+}
+
+bool StateFolder::DropBallast() {
+  const std::lock_guard lock(mutex_);
+  has_ballast_ = false;
+  return unlink((path_ + kBallastName).c_str()) == 0;
+}
+
+Status StateFolder::EnsureBallast() {
+  if (has_ballast_) return {};
+  const std::lock_guard lock(mutex_);
+  const std::string name = path_ + kBallastName;
+  struct statfs system {};
+  // Taking the last of the space would only have the next commit give it up again.
+  const bool has_room = statfs(path_.c_str(), &system) != 0 || system.f_blocks == 0 ||
+                        std::cmp_greater(system.f_bavail * system.f_bsize, 2 * kBallastSize);
+  if (has_room || access(name.c_str(), F_OK) == 0) {
+    has_ballast_ = posix_fallocate(OpenPrivate(name).get(), 0, kBallastSize) == 0;
+  }
+  if (has_ballast_) return {};
+  unlink(name.c_str());
+  return Refusal(Error::kStoreFailed)
+      .Hint("the disk of {} is full, and new jobs are refused until it has {} MB free", path_,
+            2 * kBallastSize >> 20);
+}
+
+}  // namespace sluice::store
