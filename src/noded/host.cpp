@@ -75,11 +75,15 @@ v1::HostInfo DescribeHost() {
   return host;
 }
 
-v1::HostLoad MeasureLoad() {
+v1::HostLoad MeasureLoad(const Settings& settings) {
   const struct sysinfo info = SystemInfo();
   v1::HostLoad load;
   load.set_cpu_load(static_cast<double>(info.loads[1]) / (1 << SI_LOAD_SHIFT));
   load.set_free_memory(ToMebibytes(info.freeram, info.mem_unit));
+  if (struct statvfs disk{}; statvfs(settings.tmp_fs.c_str(), &disk) == 0) {
+    load.set_free_tmp_disk(ToMebibytes(disk.f_bavail, disk.f_frsize));
+    load.set_tmp_disk(ToMebibytes(disk.f_blocks, disk.f_frsize));
+  }
   return load;
 }
 

@@ -13,7 +13,7 @@ namespace sluice::node {
 Result<v1::Hardware> DetectHardware(const Settings& settings);
 
 v1::HostInfo DescribeHost();
-v1::HostLoad MeasureLoad();
+v1::HostLoad MeasureLoad(const Settings& settings);
 std::string Hostname();
 
 // The node that runs on the host called `hostname`, when none is named.

@@ -86,7 +86,7 @@ class NodeDaemon {
     registration.set_incarnation(spool_.incarnation());
     *registration.mutable_hardware() = setup_.hardware;
     *registration.mutable_host() = host_;
-    *registration.mutable_load() = MeasureLoad();
+    *registration.mutable_load() = MeasureLoad(setup_.settings);
     for (v1::AttemptReport& report : attempts_.Reports())
       *registration.add_attempts() = std::move(report);
     return registration;
@@ -104,7 +104,7 @@ class NodeDaemon {
       log::Info("registered with the controller");
     } else if (order.has_ping()) {
       v1::NodeMessage message;
-      *message.mutable_load() = MeasureLoad();
+      *message.mutable_load() = MeasureLoad(setup_.settings);
       link_->Send(message);
     } else if (order.has_reconfigure()) {
       Reconfigure();

@@ -67,8 +67,9 @@ Result<std::string> ReadKey(const Settings& settings) {
   if ((info.st_mode & (S_IRWXO | S_IWGRP)) != 0) {
     return Failure("{}: other users have access to it", path).Hint("chmod 600 {}", path);
   }
-  ASSIGN_OR_RETURN(std::string key, ReadFile(path));
-  if (key.size() < kMinKeySize) return Failure("{}: shorter than {} bytes", path, kMinKeySize);
+  Result<std::string> key = ReadFile(path);
+  if (key.ok() && key->size() < kMinKeySize)
+    return Failure("{}: shorter than {} bytes", path, kMinKeySize);
   return key;
 }
 

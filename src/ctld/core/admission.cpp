@@ -76,6 +76,7 @@ Refusal Unsatisfiable(const State& state, const v1::JobSpec& spec, const Terms& 
   }
   if (!spec.constraint().empty()) wanted.push_back("the features " + spec.constraint());
   if (!spec.required_nodes().empty()) wanted.push_back("the nodes " + spec.required_nodes());
+  if (!spec.reservation().empty()) wanted.push_back("within reservation " + spec.reservation());
   const sched::Layout& layout = terms.layout;
   return Refusal(Error::kNodeConfigUnavailable)
       .Hint(
@@ -193,6 +194,10 @@ Status CheckFields(const v1::JobSpec& spec) {
 
 Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::JobSpec& spec,
              v1::JobStatus& status, std::vector<std::string>& hints) {
+  if (const Reservation* reservation = state.FindReservation(spec.reservation());
+      reservation != nullptr && spec.partition().empty()) {
+    spec.set_partition(reservation->stated().partition());
+  }
   ASSIGN_OR_RETURN(std::vector<const Partition*> partitions, PartitionsOf(state, spec));
   std::vector<std::string_view> names;
   for (const Partition*& partition : partitions) {

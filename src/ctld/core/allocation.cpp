@@ -82,6 +82,10 @@ Hold CommonHold(const State& state, const Job& job) {
     hold.tenant.rights.preempt_rank = PreemptRankOf(state.settings(), *partition);
     hold.tenant.preemptible = HowPreemptible(state, job, *partition);
   }
+  if (const Reservation* reservation = state.FindReservation(status.reservation()))
+    hold.tenant.rights.reservation = reservation->id();
+  if (job.notes.run().reservation_end() != 0)
+    hold.end = std::min(hold.end, FromUnix(job.notes.run().reservation_end()));
   if (job.HasEnded() || status.preempt_time() != 0) {
     hold.state = Hold::State::kLeaving;
   } else if (job.IsSuspended()) {

@@ -83,7 +83,13 @@ void DescribeNode(const State& state, NodeIndex index, v1::Node& out) {
   out.set_not_responding(node.silent_since.has_value());
   out.set_invalid_registration(record.drain() &&
                                record.cause() == records::NodeRecord::INVALID_REGISTRATION);
-  out.set_planned(out.state() == v1::Node::IDLE && state.planner->IsClaimed(index));
+  for (const Reservation& reservation : state.reservations) {
+    if (!reservation.active || !reservation.claim.nodes.Contains(index)) continue;
+    out.set_reservation(reservation.name());
+    if (reservation.claim.maintenance) out.set_maintenance(true);
+  }
+  out.set_planned(out.state() == v1::Node::IDLE && out.reservation().empty() &&
+                  state.planner->IsClaimed(index));
   out.set_reason(record.reason());
   out.set_reason_uid(record.reason_uid());
   out.set_reason_time(record.reason_time());

@@ -8,6 +8,7 @@
 #include "ctld/core/orders.h"
 #include "ctld/core/partition_admin.h"
 #include "ctld/core/queueing.h"
+#include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/topology.h"
 
@@ -52,7 +53,9 @@ void Install(State& state, std::unique_ptr<const Config> config, Inventory inven
   state.inventory.IndexFeatures();
   state.timers = {{state.now + PingInterval(state.settings()), Timer::Kind::kPing},
                   {state.now + Duration{1}, Timer::Kind::kPriorities}};
+  state.reservation_wake = sched::kNever;
   BuildLedger(state);
+  InstallReservations(state);
   for (auto& [id, job] : state.jobs) {
     job.wake = sched::kNever;
     RestoreHolds(state, job);
@@ -73,6 +76,12 @@ void RestoreRecords(State& state, const Config& config, const Snapshot& snapshot
     if (kind == RecordKind::kPartitions) RestorePartitions(config, value, inventory);
     if (const auto node = kind == RecordKind::kNode ? inventory.FindNode(name) : std::nullopt) {
       inventory.nodes[*node].record.ParseFromString(value);
+    }
+    if (kind == RecordKind::kReservation)
+      state.reservations.emplace_back().record.ParseFromString(value);
+    if (records::Counter counter;
+        key == RecordKey{RecordKind::kCounter, "reservation"} && counter.ParseFromString(value)) {
+      state.last_reservation = counter.last();
     }
     if (records::UserRecord user; kind == RecordKind::kUser && user.ParseFromString(value)) {
       state.groups_of_user[ParseNumber<uid_t>(name).value_or(0)].assign(user.groups().begin(),

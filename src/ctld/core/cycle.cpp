@@ -5,6 +5,7 @@
 #include "ctld/core/node_health.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/queueing.h"
+#include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 
 namespace sluice::core {
@@ -61,7 +62,8 @@ void Fire(State& state, const Timer& timer) {
           {state.now + std::max(settings.priority.calc_period, Duration{1}), timer.kind});
       return;
     case Timer::Kind::kReservations:
-      return;
+      state.reservation_wake = sched::kNever;
+      return WakeReservations(state);
   }
 }
 
@@ -94,10 +96,12 @@ void Advance(State& state, Time now) {
 
 void Schedule(State& state, uint64_t work) {
   ReconsiderDependents(state);
+  ReplaceReservedNodes(state);
   if (!state.planner->HasWork()) return;
   JobStarter starter(state);
   state.planner->Run(state.now, starter, work);
   state.last_pass = state.now;
+  ReplaceReservedNodes(state);
   // Only now is it certain that no job of a higher rank wants the CPUs that they lent.
   if (!state.planner->HasWork()) ResumeYielding(state);
 }

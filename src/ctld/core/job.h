@@ -55,6 +55,8 @@ struct Job : JobRecord {
   // One for each of `status.shares`.
   std::vector<NodeIndex> nodes;
   std::vector<Bid> bids;
+  // When they have to be made anew, although nothing has changed.
+  Time bids_expire = sched::kNever;
   Time wake = sched::kNever;
   bool changed = false;
 };

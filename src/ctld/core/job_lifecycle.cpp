@@ -8,6 +8,8 @@
 #include "ctld/core/mail.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/queueing.h"
+#include "ctld/core/reservation_access.h"
+#include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/terms.h"
 
@@ -37,6 +39,17 @@ void AddBatchStep(const Settings& settings, Job& job) {
   AddTres(tres, "node", 1);
   for (const v1::GresShare& gres : share.gres())
     AddGresTres(settings, {gres.name(), gres.type(), gres.count()}, tres);
+}
+
+void EnterReservation(const State& state, Job& job, sched::ReservationId id) {
+  const Reservation& reservation = *std::ranges::find(state.reservations, id, &Reservation::id);
+  const int64_t end = EndOfJobsIn(state.settings(), reservation);
+  job.status.set_reservation(reservation.name());
+  job.notes.mutable_run()->set_reservation_end(end);
+  if (end != 0 && job.spec->time_min() > 0) {
+    const int64_t left = std::max<int64_t>((end - ToUnix(state.now)) / 60, job.spec->time_min());
+    job.status.set_time_limit(std::min<int64_t>(job.status.time_limit(), left));
+  }
 }
 
 void UpdateEndTime(v1::JobStatus& status) {
@@ -111,6 +124,7 @@ void AfterArrayChange(State& state, const Job& job) {
 // The attempt has ended and has no node left.
 void Conclude(State& state, Job& job) {
   const bool requeue = job.notes.run().requeue();
+  NoteReservationUse(state, job);
   if (requeue) SendMail(state, job, v1::JobSpec::MAIL_REQUEUE);
   {
     const Relisting relisting(state, job);
@@ -197,6 +211,8 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
       length < LengthOf(status.time_limit())) {
     status.set_time_limit(std::chrono::floor<Minutes>(length).count());
   }
+  if (shape.rights.reservation != sched::ReservationId::kNone)
+    EnterReservation(state, job, shape.rights.reservation);
   status.set_partition(partition.name());
   status.set_backfilled(backfilled);
   status.set_start_time(ToUnix(state.now));
@@ -375,6 +391,13 @@ void SetTimeLimit(State& state, Job& job, uint32_t limit) {
   }
   job.status.set_time_limit(limit);
   if (job.status.preempt_time() == 0) UpdateEndTime(job.status);
+  SendDeadline(state, job);
+  Replan(state, job);
+}
+
+void SetReservationEnd(State& state, Job& job, int64_t end) {
+  if (job.notes.run().reservation_end() == end) return;
+  job.notes.mutable_run()->set_reservation_end(end);
   SendDeadline(state, job);
   Replan(state, job);
 }

@@ -58,6 +58,9 @@ void ResumeJob(State& state, Job& job);
 // Sets the time limit, in minutes, of a job that is running or suspended.
 void SetTimeLimit(State& state, Job& job, uint32_t limit);
 
+// Sets when its reservation puts an end to a job that is running or suspended; 0 is never.
+void SetReservationEnd(State& state, Job& job, int64_t end);
+
 void HoldJob(Job& job, v1::JobStatus::Hold hold, std::string reason = "");
 
 inline bool MayRequeue(const Settings& settings, const JobRecord& job) {

@@ -45,6 +45,10 @@ void FillOutlook(const State& state, const Job& job, bool brief, v1::Job& out) {
     if (!brief) out.mutable_outlook()->set_planned_nodes(state.inventory.Fold(place->placement));
   } else if (job.IsPending() && job.status.eligible_time() > ToUnix(state.now)) {
     out.mutable_outlook()->set_expected_start(job.status.eligible_time());
+  } else if (job.IsPending() && job.status.reason() == "Reservation") {
+    const Reservation* own = state.FindReservation(job.status.reservation());
+    if (own != nullptr && !own->active)
+      out.mutable_outlook()->set_expected_start(ToUnix(own->window().begin));
   }
   if (brief) return;
   const int64_t last_event = std::max(job.status.submit_time(), job.status.start_time());
@@ -89,6 +93,18 @@ std::string ReasonOf(const State& state, const Job& job) {
       return "ReqNodeNotAvail, Reserved for maintenance";
   }
   return "";
+}
+
+void DescribeJob(const State& state, const Job& job, bool brief, v1::Job& out) {
+  out.set_id(Raw(job.id));
+  if (brief) {
+    CopyBrief(job, out);
+  } else {
+    *out.mutable_spec() = *job.spec;
+    *out.mutable_status() = job.status;
+  }
+  out.mutable_status()->set_reason(ReasonOf(state, job));
+  FillOutlook(state, job, brief, out);
 }
 
 bool IsHidden(const Partition& partition, const Caller& caller) {
@@ -140,15 +156,7 @@ void JobListing::Add(const State& state, const Job& job, v1::JobPage& page) cons
     return;
 
   v1::Job& out = *page.add_jobs();
-  out.set_id(Raw(job.id));
-  if (brief_) {
-    CopyBrief(job, out);
-  } else {
-    *out.mutable_spec() = *job.spec;
-    *out.mutable_status() = job.status;
-  }
-  out.mutable_status()->set_reason(ReasonOf(state, job));
-  FillOutlook(state, job, brief_, out);
+  DescribeJob(state, job, brief_, out);
   if (!filter_.Narrow(job.id, *out.mutable_status())) page.mutable_jobs()->RemoveLast();
 }
 

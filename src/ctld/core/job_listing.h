@@ -37,6 +37,8 @@ class JobListing {
   bool done_ = false;
 };
 
+void DescribeJob(const State& state, const Job& job, bool brief, v1::Job& out);
+
 // Why the job waits, or why it ended, in Slurm's words.
 std::string ReasonOf(const State& state, const Job& job);
 

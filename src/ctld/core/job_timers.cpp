@@ -61,6 +61,7 @@ Time NextWake(const State& state, const Job& job) {
   if (job.IsPending()) {
     next = DeadlineMissed(job);
     if_ahead(BeginTime(job));
+    if_ahead(job.bids_expire);
     for (const records::Condition& condition : job.notes.conditions())
       if_ahead(FromUnix(condition.due_time()));
     if (job.spec->max_switches() > 0)

@@ -63,7 +63,8 @@ Status CheckPriorityChange(const Caller& caller, const Job& job,
                            const v1::UpdateJobsRequest& request) {
   const Spec& changes = request.changes();
   if (caller.is_operator) return {};
-  if (request.has_admin_comment()) return Refusal(Error::kAccessDenied);
+  if (request.has_admin_comment() || request.has_site_factor() || request.reset_accrue_time())
+    return Refusal(Error::kAccessDenied);
   if ((changes.has_nice() && changes.nice() < std::min(job.spec->nice(), 0)) ||
       changes.priority() > job.status.priority()) {
     return Refusal(Error::kAccessDenied).Hint("only an operator may raise a priority");
@@ -89,6 +90,8 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
   if (changes.has_min_nodes() && !changes.has_max_nodes()) spec.clear_max_nodes();
   if (time_limit) spec.set_time_limit(*time_limit);
   if (request.has_admin_comment()) revised.status.set_admin_comment(request.admin_comment());
+  if (request.has_site_factor()) revised.notes.set_site_factor(request.site_factor());
+  if (request.reset_accrue_time()) revised.notes.set_accrue_reset_time(ToUnix(state.now));
   if (changes.has_hold() || changes.has_priority()) {
     const bool held = changes.has_hold() ? changes.hold() : changes.priority() == 0;
     revised.status.set_hold(held ? HoldBy(caller, job, false) : v1::JobStatus::HOLD_NONE);

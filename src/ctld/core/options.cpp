@@ -3,6 +3,7 @@
 #include "common/base/strings.h"
 #include "common/notation/hostlist.h"
 #include "ctld/core/constraint.h"
+#include "ctld/core/reservation_access.h"
 
 namespace sluice::core {
 namespace {
@@ -51,7 +52,60 @@ void AddOptions(const sched::Shape& base, const std::vector<NodeChoice>& choices
   }
 }
 
+// The same options within a reservation. One that lets its jobs go elsewhere offers its own nodes
+// first.
+void AddWithin(const Reservation& reservation, const std::vector<Option>& plain, bool asked_for,
+               Duration length, std::vector<Option>& options) {
+  for (const bool own_nodes : {true, false}) {
+    if (reservation.Confines() ? !own_nodes : own_nodes && reservation.nodes.empty()) continue;
+    for (Option option : plain) {
+      option.shape.rights.reservation = reservation.id();
+      if (own_nodes) option.shape.eligible &= reservation.nodes;
+      option.opportunistic |= !asked_for || (own_nodes && !reservation.Confines());
+      if (!reservation.OpenToJobs()) option.from = reservation.window().begin;
+      // A job that did not ask for the reservation must not be cut short by it.
+      if (!asked_for && !reservation.Has(v1::RESERVATION_FLEX))
+        option.until = reservation.window().end - length + Duration{1};
+      options.push_back(std::move(option));
+    }
+  }
+}
+
+Result<std::vector<Option>> WithReservations(const State& state, const v1::JobSpec& spec,
+                                             const Terms& terms, std::vector<Option> plain) {
+  if (state.reservations.empty() && spec.reservation().empty()) return plain;
+  const Duration length = LengthOf(terms.time_limit);
+  std::vector<Option> options;
+  ASSIGN_OR_RETURN(const auto named, NamedReservations(state, spec, *terms.partition));
+  for (const Reservation* reservation : named)
+    AddWithin(*reservation, plain, true, length, options);
+  if (!named.empty()) return options;
+  for (const Reservation* reservation :
+       AttractingReservations(state, spec, *terms.partition, length))
+    AddWithin(*reservation, plain, false, length, options);
+  std::ranges::move(plain, std::back_inserter(options));
+  return options;
+}
+
 }  // namespace
+
+std::string_view ReasonFor(const Refusal& refusal) {
+  switch (refusal.error()) {
+    case Error::kInvalidReservation:
+      return "ReservationDeleted";
+    case Error::kReservationDenied:
+    case Error::kReservationNotUsable:
+      return "Reservation";
+    case Error::kInvalidUser:
+    case Error::kGroupNotPermitted:
+    case Error::kInvalidQos:
+    case Error::kInvalidAccount:
+    case Error::kAccessDenied:
+      return "PartitionConfig";
+    default:
+      return "BadConstraints";
+  }
+}
 
 Result<std::vector<const Partition*>> PartitionsOf(const State& state, const v1::JobSpec& spec) {
   std::vector<const Partition*> partitions;
@@ -108,7 +162,7 @@ Result<std::vector<Option>> OptionsOf(const State& state, const v1::JobSpec& spe
   }
   ASSIGN_OR_RETURN(const auto required, ParseConstraint(state.inventory, spec.constraint()));
   AddOptions(base, required, false, options);
-  return options;
+  return WithReservations(state, spec, terms, std::move(options));
 }
 
 bool AllowsGroups(const Partition& partition, const std::vector<std::string>& groups) {

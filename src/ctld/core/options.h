@@ -12,6 +12,9 @@ struct Option {
   sched::Shape shape;
   // Taken if it is free now, and never waited for.
   bool opportunistic = false;
+  // It is open from and until these times, if it is in a reservation.
+  Time from;
+  Time until = sched::kNever;
 };
 
 // The partitions that `spec.partition` names, or the default one.
@@ -20,6 +23,9 @@ Result<std::vector<const Partition*>> PartitionsOf(const State& state, const v1:
 // Best first. `waited` is how long the job has been eligible, after which --switches gives way.
 Result<std::vector<Option>> OptionsOf(const State& state, const v1::JobSpec& spec,
                                       const Terms& terms, Duration waited);
+
+// The pending reason for a refusal by CheckAccess, ResolveTerms or OptionsOf.
+std::string_view ReasonFor(const Refusal& refusal);
 
 // For how long --switches is insisted on.
 Duration SwitchWait(const Settings& settings, const v1::JobSpec& spec);

@@ -12,6 +12,17 @@ bool RunsPrologEverywhere(const Settings& settings, const JobRecord& job) {
          job.spec->wait_all_nodes();
 }
 
+Time EndByLimit(const State& state, const JobRecord& job) {
+  if (job.status.end_time() == 0) return sched::kNever;
+  const Time end = FromUnix(job.status.end_time());
+  if (job.status.preempt_time() != 0) return end;
+  const Partition* partition = state.inventory.FindPartition(job.status.partition());
+  const uint32_t extra = partition != nullptr && partition->spec.has_over_time_limit()
+                             ? partition->spec.over_time_limit()
+                             : state.settings().over_time_limit;
+  return extra == kUnlimited ? sched::kNever : end + Minutes{extra};
+}
+
 }  // namespace
 
 void Send(State& state, const Node& node, v1::NodeOrder order) {
@@ -62,14 +73,10 @@ bool AwaitsAllNodes(const Settings& settings, const JobRecord& job) {
 }
 
 Time KillTime(const State& state, const JobRecord& job) {
-  if (!job.IsRunning() || job.status.end_time() == 0) return sched::kNever;
-  const Time end = FromUnix(job.status.end_time());
-  if (job.status.preempt_time() != 0) return end;
-  const Partition* partition = state.inventory.FindPartition(job.status.partition());
-  const uint32_t extra = partition != nullptr && partition->spec.has_over_time_limit()
-                             ? partition->spec.over_time_limit()
-                             : state.settings().over_time_limit;
-  return extra == kUnlimited ? sched::kNever : end + Minutes{extra};
+  if (!job.IsRunning()) return sched::kNever;
+  const int64_t reservation_end = job.notes.run().reservation_end();
+  return std::min(EndByLimit(state, job),
+                  reservation_end != 0 ? FromUnix(reservation_end) : sched::kNever);
 }
 
 int64_t ShepherdDeadline(const State& state, const JobRecord& job) {

@@ -3,6 +3,7 @@
 #include "common/base/strings.h"
 #include "ctld/core/allocation.h"
 #include "ctld/core/queueing.h"
+#include "ctld/core/reservation_upkeep.h"
 
 namespace sluice::core {
 namespace {
@@ -52,6 +53,7 @@ void Commit(State& state, const Caller& caller, const v1::PartitionSpec& changes
   for (auto& [id, job] : state.jobs) {
     if (job.IsActive() && job.status.partition() == changes.name()) SyncHolds(state, job);
   }
+  InstallReservations(state);
   RebuildQueue(state);
 }
 
@@ -96,6 +98,10 @@ Status DeletePartition(State& state, const Caller& caller, const v1::PartitionSp
     if (!job.IsDone() && ListContains(job.status.partition(), named.name())) {
       return Refusal(Error::kPartitionInUse).Hint("job {} is in it", Label(job));
     }
+  }
+  for (const Reservation& reservation : state.reservations) {
+    if (reservation.stated().partition() == named.name())
+      return Refusal(Error::kPartitionInUse).Hint("reservation {} is in it", reservation.name());
   }
   state.inventory.partitions.erase(state.inventory.partitions.begin() +
                                    static_cast<ptrdiff_t>(position));

@@ -36,8 +36,8 @@ PriorityFactors FactorsOf(const State& state, const JobRecord& job, const Partit
   const int64_t since =
       settings.flags.Has("ACCRUE_ALWAYS") ? job.status.submit_time() : job.status.eligible_time();
   if (settings.weight_age > 0 && since > 0) {
-    factors.age = Ratio(static_cast<double>(ToUnix(state.now) - since),
-                        static_cast<double>(settings.max_age.count()));
+    const int64_t age = ToUnix(state.now) - std::max(since, job.notes.accrue_reset_time());
+    factors.age = Ratio(static_cast<double>(age), static_cast<double>(settings.max_age.count()));
   }
   if (settings.weight_job_size > 0) factors.job_size = SizeFactor(state, job);
   if (settings.weight_partition > 0) {
@@ -60,7 +60,8 @@ uint32_t PriorityOf(const State& state, const JobRecord& job, const Partition& p
   auto priority = static_cast<double>(job.notes.priority_shift() - job.spec->nice());
   if (settings.multifactor) {
     const PriorityFactors factors = FactorsOf(state, job, partition);
-    priority += settings.weight_age * factors.age + settings.weight_job_size * factors.job_size +
+    priority += job.notes.site_factor() + settings.weight_age * factors.age +
+                settings.weight_job_size * factors.job_size +
                 settings.weight_partition * factors.partition;
     for (const auto& [name, factor] : factors.tres)
       priority += settings.weight_tres.at(name) * factor;

@@ -58,7 +58,7 @@ void SetEligibleTime(State& state, Job& job, std::string_view ineligibility) {
 }
 
 // Returns why the job cannot run in the partition, or adds its entries for it.
-std::string_view AddEntries(State& state, const Job& job, const Partition& partition,
+std::string_view AddEntries(State& state, Job& job, const Partition& partition,
                             std::vector<sched::Entry>& entries) {
   const v1::JobSpec& spec = *job.spec;
   if (partition.spec.state() == v1::PartitionSpec::DOWN) return "PartitionDown";
@@ -69,11 +69,14 @@ std::string_view AddEntries(State& state, const Job& job, const Partition& parti
   if (const std::optional<Breach> breach = CheckLimits(state, *terms)) return breach->reason;
   Result<std::vector<Option>> options =
       OptionsOf(state, spec, *terms, state.now - FromUnix(job.status.eligible_time()));
-  if (!options.ok()) return "BadConstraints";
+  if (!options.ok()) return ReasonFor(options.refusal());
+  std::erase_if(*options, [&](const Option& option) { return option.from > state.now; });
+  if (options->empty()) return "Reservation";
 
   const Duration length = LengthOf(terms->time_limit);
   const uint32_t priority = PriorityOf(state, job, partition);
   for (Option& option : *options) {
+    job.bids_expire = std::min(job.bids_expire, option.until);
     const bool reserved = option.shape.rights.reservation != sched::ReservationId::kNone;
     entries.push_back(
         {.rank = {.precedence = sched::Rank::Precedence(reserved, partition.tier(), priority),
@@ -98,6 +101,7 @@ bool WantsOwnNodes(const JobRecord& job) {
 
 void Dequeue(State& state, Job& job) {
   state.planner->Withdraw(job.id);
+  job.bids_expire = sched::kNever;
   for (const Bid& bid : std::exchange(job.bids, {})) {
     state.planner->queue().Remove(bid.rank);
     Release(state, bid.shape);

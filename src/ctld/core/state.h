@@ -16,6 +16,7 @@
 #include "ctld/core/effects.h"
 #include "ctld/core/inventory.h"
 #include "ctld/core/job.h"
+#include "ctld/core/reservation.h"
 #include "ctld/sched/planner.h"
 
 namespace sluice::core {
@@ -62,6 +63,11 @@ struct State {
   // Some job has wanted nodes for its user alone, so users no longer see nodes alike.
   bool users_differ = false;
 
+  // In the order of their creation.
+  std::vector<Reservation> reservations;
+  uint32_t last_reservation = 0;
+  Time reservation_wake = sched::kNever;
+
   std::map<JobId, Job> jobs;
   JobId last_job{};
   size_t unfinished_jobs = 0;
@@ -92,6 +98,14 @@ struct State {
     return found == jobs.end() ? nullptr : &found->second;
   }
   const Job* FindJob(JobId id) const { return const_cast<State*>(this)->FindJob(id); }
+
+  Reservation* FindReservation(std::string_view name) {
+    const auto found = std::ranges::find(reservations, name, &Reservation::name);
+    return found == reservations.end() ? nullptr : &*found;
+  }
+  const Reservation* FindReservation(std::string_view name) const {
+    return const_cast<State*>(this)->FindReservation(name);
+  }
 
   JobId NextJobId() const { return JobId{std::max(Raw(last_job) + 1, settings().first_job_id)}; }
 

@@ -125,7 +125,6 @@ Result<v1::EstimateReply> Estimate(State& state, const Caller& caller, Submissio
   std::vector<std::string> hints;
   ASSIGN_OR_RETURN(const JobRecord job, Draft(state, caller, submission, hints));
   ASSIGN_OR_RETURN(const std::vector<const Partition*> partitions, PartitionsOf(state, *job.spec));
-  const Time from = std::max(state.now, FromUnix(job.spec->begin_time()));
 
   std::optional<v1::EstimateReply> best;
   Refusal refusal(Error::kNodesUnavailable);
@@ -146,6 +145,7 @@ Result<v1::EstimateReply> Estimate(State& state, const Caller& caller, Submissio
     for (const Option& option : options) {
       const sched::Request request{&option.shape, terms->memory, LengthOf(terms->time_limit)};
       std::optional<sched::Placement> placement;
+      const Time from = std::max({state.now, FromUnix(job.spec->begin_time()), option.from});
       if (from == state.now) placement = sched::FitNow(plan, request, state.inventory.all);
       if (!placement && !option.opportunistic) placement = sched::FitEarliest(plan, request, from);
       if (!placement || (best && best->start_time() <= ToUnix(placement->window.begin))) continue;

@@ -8,7 +8,8 @@ namespace sluice::rpc {
 namespace {
 
 const Method* FindMethod(std::string_view path) {
-  for (const std::span<const Method> service : {JobMethods(), ClusterMethods()}) {
+  for (const std::span<const Method> service :
+       {JobMethods(), ClusterMethods(), SchedulingMethods()}) {
     const auto found = std::ranges::find(service, path, &Method::path);
     if (found != service.end()) return &*found;
   }
