@@ -5,15 +5,17 @@
 #include <algorithm>
 
 #include "cli/commands/commands.h"
+#include "cli/local/local_cluster.h"
 #include "common/base/version.h"
 
 namespace sluice::cli {
 namespace {
 
-template <Verdict (*kCommand)(Words, Client&)>
+// A command that has no link of its own speaks as `sluice`.
+template <Verdict (*kCommand)(Words, Client&), bool kHasLink = true>
 int Run(int argc, char** argv) {
   const std::string_view path = argv[0];
-  OpenConsole(path.substr(path.rfind('/') + 1));
+  OpenConsole(kHasLink ? path.substr(path.rfind('/') + 1) : "sluice");
   const std::vector<std::string> words(argv + 1, argv + argc);
   Client client;
   // Running the destructors of protobuf's globals would only cost time.
@@ -32,8 +34,15 @@ constexpr Command kCommands[] = {
     {"squeue", "list the jobs that wait or run", Run<Squeue>},
     {"sinfo", "list partitions and nodes", Run<Sinfo>},
     {"scancel", "cancel or signal jobs", Run<Scancel>},
-    {"scontrol", "show and change jobs, nodes and partitions", Run<Scontrol>},
+    {"scontrol", "show and change jobs, nodes, partitions and reservations", Run<Scontrol>},
     {"sacct", "list the history of jobs", Run<Sacct>},
+    {"sprio", "list what the priorities of waiting jobs are made of", Run<Sprio>},
+    {"sfree", "list what is free on each node", Run<Sfree>},
+    {"why", "say what a job waits for, and when it will start", Run<Why, false>},
+    {"plan", "draw running jobs, planned jobs and reservations against time", Run<Plan, false>},
+    {"simulate", "replay a trace of jobs through the scheduler", Run<Simulate, false>},
+    {"up", "start a cluster on this one machine", RunUp},
+    {"down", "stop it", RunDown},
 };
 
 const Command* FindCommand(std::string_view name) {

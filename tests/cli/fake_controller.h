@@ -1,6 +1,8 @@
 // A gRPC server on a loopback port that answers as a test tells it to.
 #pragma once
 
+#include <google/protobuf/text_format.h>
+
 #include <deque>
 #include <mutex>
 #include <optional>
@@ -12,6 +14,13 @@
 #include "common/base/file.h"
 
 namespace sluice::cli {
+
+template <typename Message>
+Message FromText(const std::string& text) {
+  Message message;
+  INVARIANT(google::protobuf::TextFormat::ParseFromString(text, &message));
+  return message;
+}
 
 class FakeController {
  public:
@@ -43,6 +52,12 @@ class FakeController {
   void Expect(Answer answer);
   void Reply(const google::protobuf::MessageLite& message) {
     Expect({{message.SerializeAsString()}});
+  }
+
+  // The same from protobuf's text format.
+  template <typename Message>
+  void Reply(const std::string& text) {
+    Reply(FromText<Message>(text));
   }
 
   std::vector<Call> calls();

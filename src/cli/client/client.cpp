@@ -26,6 +26,15 @@ std::optional<Patience> PatienceFor(Retry retry, Duration message_timeout) {
   return message_timeout * (retry == Retry::kInsist ? kInsistence : 1);
 }
 
+// Protobuf writes a `string` field that is not UTF-8, and then refuses to read it.
+Result<std::string> Serialize(const google::protobuf::MessageLite& request) {
+  const google::protobuf::LogSilencer silencer;
+  std::string message = request.SerializeAsString();
+  const std::unique_ptr<google::protobuf::MessageLite> copy(request.New());
+  if (copy->ParseFromString(message)) return message;
+  return Refusal(Error::kInvalidRequest).Hint("a name in the command is not UTF-8");
+}
+
 }  // namespace
 
 Client::Client() : signer_(SignRequest) {}
@@ -78,7 +87,7 @@ Status Client::Exchange(std::string_view path, Retry retry,
                         const google::protobuf::MessageLite& request, const MessageSink& sink,
                         const std::function<bool()>& start_over) {
   ASSIGN_OR_RETURN(const Settings* config, settings());
-  const std::string message = request.SerializeAsString();
+  ASSIGN_OR_RETURN(const std::string message, Serialize(request));
   const std::optional<Patience> patience = PatienceFor(retry, config->message_timeout);
   // A connection left from an earlier call may have died since, which only a retry can mend.
   if (retry == Retry::kNever) channel_.reset();

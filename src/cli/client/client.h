@@ -42,10 +42,9 @@ class Client {
   }
 
   // Hands over each page as it arrives, so a failure may follow some of them.
-  template <typename Request>
-  Status Stream(const JobListing<Request>& method, const Request& request,
-                const std::function<void(const v1::JobPage&)>& take) {
-    v1::JobPage page;
+  template <typename Request, typename Page, typename Take>
+  Status Stream(const Method<Request, Page>& method, const Request& request, const Take& take) {
+    Page page;
     bool untouched = true;
     const auto hand_over = [&](std::string_view bytes) {
       if (!ParseInto(page)(bytes)) return false;

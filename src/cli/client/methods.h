@@ -5,6 +5,7 @@
 
 #include "sluice/v1/cluster_service.pb.h"
 #include "sluice/v1/job_service.pb.h"
+#include "sluice/v1/scheduling_service.pb.h"
 
 namespace sluice::cli {
 
@@ -71,6 +72,23 @@ inline constexpr ClusterAction<v1::PartitionSpec> kDeletePartition{
 inline constexpr ClusterAction<v1::SetLogLevelRequest> kSetLogLevel{
     "/sluice.v1.Cluster/SetLogLevel"};
 inline constexpr ClusterAction<v1::ShutdownRequest> kShutdown{"/sluice.v1.Cluster/Shutdown"};
+
+inline constexpr Method<v1::Empty, v1::ReservationList> kListReservations{
+    "/sluice.v1.Scheduling/ListReservations", Retry::kSafe};
+inline constexpr Method<v1::ReservationRequest, v1::Reservation> kCreateReservation{
+    "/sluice.v1.Scheduling/CreateReservation"};
+inline constexpr Method<v1::ReservationRequest, v1::Reservation> kUpdateReservation{
+    "/sluice.v1.Scheduling/UpdateReservation"};
+inline constexpr ClusterAction<v1::ReservationRequest> kDeleteReservation{
+    "/sluice.v1.Scheduling/DeleteReservation"};
+inline constexpr Method<v1::Empty, v1::LicenseList> kListLicenses{
+    "/sluice.v1.Scheduling/ListLicenses", Retry::kSafe};
+inline constexpr Method<v1::Empty, v1::Topology> kGetTopology{
+    "/sluice.v1.Scheduling/GetTopology", Retry::kSafe};
+inline constexpr Method<v1::JobFilter, v1::PriorityPage> kListPriorities{
+    "/sluice.v1.Scheduling/ListPriorities", Retry::kSafe};
+inline constexpr Method<v1::JobRef, v1::Explanation> kExplain{
+    "/sluice.v1.Scheduling/Explain", Retry::kSafe};
 // clang-format on
 
 }  // namespace sluice::cli

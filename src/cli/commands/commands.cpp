@@ -1,10 +1,32 @@
 #include "cli/commands/commands.h"
 
+#include <algorithm>
+#include <set>
 #include <thread>
 
 #include "common/base/strings.h"
+#include "common/notation/hostlist.h"
 
 namespace sluice::cli {
+namespace {
+
+Verdict CheckPartitions(std::string_view list, const v1::ClusterDescription& cluster) {
+  std::vector<std::string_view> known;
+  for (const v1::Partition& entry : cluster.partitions()) known.emplace_back(entry.spec().name());
+  for (const std::string_view name : SplitList(list)) {
+    if (std::ranges::count(known, name) != 0) continue;
+    return Verdict::Error("Invalid partition name: {}", name).Hint("there are: {}", Join(known));
+  }
+  return {};
+}
+
+bool InPartitions(const v1::Node& node, std::string_view list) {
+  return list.empty() || std::ranges::any_of(node.partitions(), [list](const std::string& name) {
+           return ListContains(list, name);
+         });
+}
+
+}  // namespace
 
 Verdict CheckClusters(std::string_view list, Client& client) {
   if (list.empty() || EqualsIgnoringCase(list, "all")) return {};
@@ -17,6 +39,30 @@ Verdict CheckClusters(std::string_view list, Client& client) {
                name, list) +
            Verdict::Fatal("Could not get cluster information")
                .Hint("this cluster is {}", settings->cluster_name);
+  }
+  return {};
+}
+
+Verdict FetchNodes(const NodeChoice& choice, Client& client, std::vector<v1::Node>& nodes) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> wanted, ExpandHostlist(choice.nodes));
+  v1::DescribeRequest request;
+  request.set_nodes(choice.nodes);
+  request.set_all_partitions(choice.all || !wanted.empty() || !choice.partitions.empty());
+  ASSIGN_OR_RETURN(v1::ClusterDescription cluster, client.Call(kDescribe, request));
+  RETURN_IF_REFUSED(CheckPartitions(choice.partitions, cluster));
+  RETURN_IF_REFUSED(CheckNodes(wanted, cluster));
+  for (v1::Node& node : *cluster.mutable_nodes()) {
+    if (node.state() == v1::Node::FUTURE || !InPartitions(node, choice.partitions)) continue;
+    nodes.push_back(std::move(node));
+  }
+  return {};
+}
+
+Verdict CheckNodes(Words names, const v1::ClusterDescription& cluster) {
+  std::set<std::string_view> known;
+  for (const v1::Node& node : cluster.nodes()) known.insert(node.name());
+  for (const std::string& name : names) {
+    if (!known.contains(name)) return Verdict::Error("Invalid node name {}", name);
   }
   return {};
 }

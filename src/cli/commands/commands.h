@@ -15,11 +15,30 @@ Verdict Sacct(Words words, Client& client);
 Verdict Sbatch(Words words, Client& client);
 Verdict Scancel(Words words, Client& client);
 Verdict Scontrol(Words words, Client& client);
+Verdict Sfree(Words words, Client& client);
 Verdict Sinfo(Words words, Client& client);
+Verdict Sprio(Words words, Client& client);
 Verdict Squeue(Words words, Client& client);
+
+Verdict Plan(Words words, Client& client);
+Verdict Simulate(Words words, Client& client);
+Verdict Why(Words words, Client& client);
 
 // For -M: there is one cluster, so the list must name it or be "all". An empty one passes.
 Verdict CheckClusters(std::string_view list, Client& client);
+
+// Nodes by name and by partition. An empty list is all of them.
+struct NodeChoice {
+  std::string nodes;
+  std::string partitions;
+  bool all = false;
+};
+
+// Leaves out FUTURE nodes, and refuses a name that is no node's or no partition's.
+Verdict FetchNodes(const NodeChoice& choice, Client& client, std::vector<v1::Node>& nodes);
+
+// Refuses a name that is not one of the cluster's nodes.
+Verdict CheckNodes(Words names, const v1::ClusterDescription& cluster);
 
 // The present moment and the cluster's settings.
 Result<Display> CurrentDisplay(Client& client);

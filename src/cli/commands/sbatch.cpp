@@ -26,10 +26,19 @@ struct Submission {
   std::vector<std::string> warnings;
 };
 
-// A bare name that is not in the working directory may be on the PATH.
-std::string LocateScript(const std::string& name) {
+// For a failure other than a mistake in the options. A caller of `sbatch --wait` sets
+// SLURM_EXIT_ERROR to tell it from the job's own.
+Verdict WithErrorStatus(Verdict verdict) {
+  const int status = ParseNumber<uint8_t>(Variable("SLURM_EXIT_ERROR")).value_or(0);
+  return verdict.ok() || status == 0 ? verdict : std::move(verdict).WithStatus(status);
+}
+
+// A bare name that is not in the working directory may be in the job's, or on the PATH.
+std::string LocateScript(const std::string& name, std::string_view work_dir) {
   if (name.find('/') != std::string::npos || access(name.c_str(), F_OK) == 0) return name;
-  for (const std::string_view folder : SplitList(Variable("PATH"), ':')) {
+  std::vector<std::string_view> folders = SplitList(Variable("PATH"), ':');
+  if (!work_dir.empty()) folders.insert(folders.begin(), work_dir);
+  for (const std::string_view folder : folders) {
     std::string path = fmt::format("{}/{}", folder, name);
     if (access(path.c_str(), R_OK) == 0) return path;
   }
@@ -52,7 +61,7 @@ Verdict LoadScript(const JobOptions& given, Words operands, v1::JobSpec& spec, s
     return CleanScript(text);
   }
   if (operands.front() == ":") return Unsupported("A heterogeneous job");
-  const std::filesystem::path path = LocateScript(operands.front());
+  const std::filesystem::path path = LocateScript(operands.front(), given.spec.work_dir());
   // Opening /dev/stdin anew fails if it is a socket, or another user's pipe.
   auto read = path == "/dev/stdin" ? ReadAll(STDIN_FILENO) : ReadFile(path);
   if (!read.ok()) {
@@ -91,7 +100,8 @@ Verdict Prepare(Words words, Client& client, Submission& submission) {
   JobOptions given;
   std::vector<std::string> operands;
   RETURN_IF_REFUSED(table.ApplyWords(words, given, operands));
-  RETURN_IF_REFUSED(LoadScript(given, operands, options.spec, *script.mutable_text()));
+  RETURN_IF_REFUSED(
+      WithErrorStatus(LoadScript(given, operands, options.spec, *script.mutable_text())));
   if (!given.wrap) {
     const bool foreign = !given.ignore_pbs && Variable("SBATCH_IGNORE_PBS").empty() &&
                          script.text().find("\n#SBATCH --ignore-pbs") == std::string::npos;
@@ -126,16 +136,11 @@ Verdict Estimate(const v1::SubmitRequest& request, Client& client) {
                     reply->nodes(), reply->partition()));
     return {};
   }
-  Refusal refusal = reply.refusal();
-  if (refusal.error() == Error::kNodeConfigUnavailable) {
-    // Slurm does not say here what is short, so that becomes a hint.
-    Refusal bare(refusal.error(), refusal.message());
-    for (const auto* lines : {&refusal.causes(), &refusal.hints()}) {
-      for (const std::string& line : *lines) bare = std::move(bare).Hint("{}", line);
-    }
-    refusal = bare;
-  }
-  return Verdict::Failed("allocation failure: ", refusal);
+  constexpr std::string_view kLead = "allocation failure: ";
+  const Refusal& refusal = reply.refusal();
+  if (refusal.error() != Error::kNodeConfigUnavailable) return Verdict::Failed(kLead, refusal);
+  // Slurm does not say here what is short.
+  return Verdict::Plain("{}{}", kLead, refusal.message()).WithHintsOf(refusal);
 }
 
 Result<v1::SubmitReply> Submit(v1::SubmitRequest& request, Client& client) {
@@ -156,7 +161,8 @@ Verdict AwaitEnd(uint32_t id, Client& client) {
   job.set_id(id);
   const auto end = client.Call(kWait, job);
   if (!end.ok())
-    return Verdict::Failed(fmt::format("Waiting for job {}: ", id), end.refusal(), true);
+    return WithErrorStatus(
+        Verdict::Failed(fmt::format("Waiting for job {}: ", id), end.refusal(), true));
   if (end->exit().signal() == 0 && end->exit().code() != 0)
     return Verdict::Exit(end->exit().code());
   return Verdict::Exit(end->state() == v1::JOB_COMPLETED ? 0 : 1);
@@ -182,12 +188,13 @@ void Announce(const Submission& submission, const v1::SubmitReply& reply,
 Verdict Sbatch(Words words, Client& client) {
   Submission submission;
   RETURN_IF_REFUSED(Prepare(words, client, submission));
-  if (submission.options.test_only) return Estimate(submission.request, client);
+  if (submission.options.test_only) return WithErrorStatus(Estimate(submission.request, client));
   const auto reply = Submit(submission.request, client);
   if (!reply.ok()) {
     // Slurm's sbatch finds fault with generic resources before it submits anything.
-    if (reply.refusal().error() == Error::kInvalidGres) return reply.refusal();
-    return Verdict::Failed("Batch job submission failed: ", reply.refusal(), true);
+    const std::string_view lead =
+        reply.refusal().error() == Error::kInvalidGres ? "" : "Batch job submission failed: ";
+    return WithErrorStatus(Verdict::Failed(lead, reply.refusal(), true));
   }
   ASSIGN_OR_RETURN(const Settings* settings, client.settings());
   Announce(submission, *reply, settings->cluster_name);

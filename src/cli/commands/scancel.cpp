@@ -1,10 +1,8 @@
-#include <unistd.h>
-
 #include <csignal>
 
 #include "cli/commands/commands.h"
+#include "cli/options/host_file.h"
 #include "cli/options/selection.h"
-#include "common/base/file.h"
 #include "common/job/job_state.h"
 #include "common/job/refusal_wire.h"
 #include "common/notation/hostlist.h"
@@ -26,11 +24,6 @@ struct Order {
   bool verbose = false;
 };
 
-Verdict Me(Order& order, const Given&) {
-  order.user = std::to_string(getuid());
-  return {};
-}
-
 // An empty value comes from a variable that was not set. Passing over it would cancel more than
 // was meant.
 template <std::string Order::*kMember>
@@ -43,7 +36,7 @@ Verdict Narrow(Order& order, const Given& given) {
 constexpr Option<Order> kOptions[] = {
   {"account", 'A', "NAME", "SCANCEL_ACCOUNT", "only jobs of this account", Narrow<&Order::account>},
   {"name|jobname", 'n', "NAME", "SCANCEL_NAME", "only jobs with this name", Narrow<&Order::name>},
-  {"me", 0, "", "", "only your own jobs", Me},
+  {"me", 0, "", "", "only your own jobs", StoreOwnUid<&Order::user>},
   {"nodelist", 'w', "HOSTS", "", "only jobs on these nodes", Narrow<&Order::nodes>},
   {"partition", 'p', "LIST", "SCANCEL_PARTITION", "only jobs in these partitions",
    Narrow<&Order::partitions>},
@@ -63,8 +56,8 @@ constexpr Option<Order> kOptions[] = {
   {"verbose", 'v', "", "SCANCEL_VERBOSE", "say what is done", Store<&Order::verbose>},
   {"clusters|cluster", 'M', "NAME", "SLURM_CLUSTERS", "must name this cluster",
    Store<&Order::clusters>},
-  {"ctld", 0, "", "", "", Ignore},
-  {"hurry", 'H', "", "", "", Ignore},
+  {"ctld", 0, "", "SCANCEL_CTLD", "", Ignore},
+  {"hurry", 'H', "", "SCANCEL_HURRY", "", Ignore},
   {"cron", 'c', "", "", "", Ignore},
   {"sibling", 0, "CLUSTER", "", "", Refuse},
 };
@@ -92,11 +85,9 @@ Verdict BuildFilter(const Order& order, v1::JobFilter& filter) {
   AddItems(order.qos, *filter.mutable_qos());
   AddItems(order.reservation, *filter.mutable_reservations());
   AddItems(order.wckey, *filter.mutable_wckeys());
-  std::string nodes = order.nodes;
-  if (nodes.find('/') != std::string::npos) {
-    ASSIGN_OR_RETURN(nodes, ReadFile(nodes));
-  }
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(nodes));
+  const bool in_file = order.nodes.find('/') != std::string::npos;
+  ASSIGN_OR_RETURN(const std::vector<std::string> names,
+                   in_file ? HostsInFile(order.nodes) : ExpandHostlist(order.nodes));
   if (names.empty() && !order.nodes.empty()) return Verdict::Error("{} names no node", order.nodes);
   filter.set_nodes(FoldHostlist(names));
   return {};
@@ -189,7 +180,7 @@ Verdict Scancel(Words words, Client& client) {
   v1::SignalRequest jobs;
   if (!order.signal.empty()) {
     const auto signal = ParseSignal(order.signal);
-    if (!signal) return Verdict::Plain("Unknown job signal: {}", order.signal);
+    if (!signal || *signal == 0) return Verdict::Plain("Unknown job signal: {}", order.signal);
     jobs.set_signal(*signal);
   }
   RETURN_IF_REFUSED(BuildFilter(order, *jobs.mutable_filter()));

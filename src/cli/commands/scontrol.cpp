@@ -12,11 +12,6 @@ namespace {
 
 constexpr size_t kAny = SIZE_MAX;
 
-template <typename Reply>
-Verdict Done(std::string_view lead, const Result<Reply>& reply) {
-  return reply.ok() ? Verdict() : Verdict::Failed(lead, reply.refusal());
-}
-
 template <bool Session::*kFlag, bool kValue = true>
 Verdict Switch(Session& session, Words) {
   session.*kFlag = kValue;
@@ -48,18 +43,6 @@ Verdict Shutdown(Session& session, Words words) {
   return Done("slurm_shutdown error: ", session.client.Call(kShutdown, request));
 }
 
-Verdict SetDebug(Session& session, Words words) {
-  constexpr std::string_view kLevels[] = {"quiet", "fatal",  "error",  "info",   "verbose",
-                                          "debug", "debug2", "debug3", "debug4", "debug5"};
-  const std::string word = ToLower(words.front());
-  const size_t level = ParseNumber<size_t>(word).value_or(
-      static_cast<size_t>(std::ranges::find(kLevels, word) - std::begin(kLevels)));
-  if (level >= std::size(kLevels)) return Verdict::Plain("invalid debug level: {}", words.front());
-  v1::SetLogLevelRequest request;
-  request.set_level(std::string(kLevels[level]));
-  return Done("slurm_set_debug_level error: ", session.client.Call(kSetLogLevel, request));
-}
-
 Verdict Write(Session& session, Words words) {
   if (Keyword{"config", 6}.Matches(words.front())) return Unsupported("write config");
   if (!Keyword{"batch_script", 5}.Matches(words.front())) {
@@ -67,100 +50,6 @@ Verdict Write(Session& session, Words words) {
   }
   if (words.size() < 2) return Verdict::Plain("too few arguments for keyword:write");
   return WriteBatchScript(session, words.subspan(1));
-}
-
-using Assignments = std::span<const Assignment>;
-
-constexpr std::string_view kUpdateError = "slurm_update error: ";
-
-Verdict UpdateNodes(Session& session, Assignments assignments) {
-  v1::UpdateNodesRequest request;
-  RETURN_IF_REFUSED(ParseNodeUpdate(assignments, request));
-  return Done(kUpdateError, session.client.Call(kUpdateNodes, request));
-}
-
-Verdict UpdatePartition(Session& session, Assignments assignments) {
-  v1::PartitionSpec spec;
-  RETURN_IF_REFUSED(ParsePartition(assignments, spec));
-  if (assignments.size() == 1) return Verdict::Error("No changes specified");
-  return Done(kUpdateError, session.client.Call(kUpdatePartition, spec));
-}
-
-Verdict CreatePartition(Session& session, Assignments assignments) {
-  v1::PartitionSpec spec;
-  RETURN_IF_REFUSED(ParsePartition(assignments, spec));
-  return Done("Error creating the partition: ", session.client.Call(kCreatePartition, spec));
-}
-
-Verdict DeletePartition(Session& session, Assignments assignments) {
-  if (assignments.size() > 1) return Verdict::Plain("too many arguments for keyword:delete");
-  v1::PartitionSpec spec;
-  spec.set_name(assignments.front().value);
-  return Done(fmt::format("delete_partition {}: ", assignments.front().word),
-              session.client.Call(kDeletePartition, spec));
-}
-
-Verdict UpdateLogLevel(Session& session, Assignments assignments) {
-  return SetDebug(session, {&assignments.front().value, 1});
-}
-
-using Change = Verdict (*)(Session&, Assignments);
-
-// What can be done to a kind of thing; null where Sluice cannot.
-struct Entity {
-  Keyword keyword;
-  Change create = nullptr;
-  Change update = nullptr;
-  Change remove = nullptr;
-};
-
-// The first of these keys that a line has tells what it is about, since a job also has a
-// reservation, and both have a partition.
-constexpr Entity kEntities[] = {
-    {{"JobId", 3}, nullptr, UpdateJobs},
-    {{"JobName", 4}, nullptr, UpdateJobs},
-    {{"StepId", 4}},
-    {{"ReservationName", 3}},
-    {{"PartitionName", 3}, CreatePartition, UpdatePartition, DeletePartition},
-    {{"NodeName", 4}, nullptr, UpdateNodes},
-    {{"FrontendName", 2}},
-    {{"SlurmctldDebug", 2}, nullptr, UpdateLogLevel},
-};
-
-Verdict Modify(Session& session, Words words, std::string_view verb, Change Entity::*change,
-               Verdict no_entity) {
-  if (words.empty()) return Verdict::Plain("too few arguments for {} keyword", verb);
-  for (const Entity& entity : kEntities) {
-    const bool named = std::ranges::any_of(words, [&](const std::string& word) {
-      // Without "=" only the first word can be a key; a later one may be a value.
-      const auto [key, value] = SplitOnce(word, '=');
-      return (value || &word == &words.front()) && entity.keyword.Matches(key);
-    });
-    if (!named) continue;
-    if (entity.*change == nullptr)
-      return Unsupported(fmt::format("{} {}", verb, entity.keyword.name));
-    std::vector<Assignment> assignments;
-    RETURN_IF_REFUSED(ParseAssignments(words, assignments));
-    return (entity.*change)(session, assignments);
-  }
-  return no_entity;
-}
-
-Verdict Create(Session& session, Words words) {
-  return Modify(session, words, "create", &Entity::create,
-                Verdict::Error("Invalid creation entity: {}", Join(words, " ")));
-}
-
-Verdict Update(Session& session, Words words) {
-  return Modify(session, words, "update", &Entity::update,
-                Verdict::Plain("No valid entity in update command\nInput line must include "
-                               "\"NodeName\", \"PartitionName\", \"Reservation\", \"JobId\", or "
-                               "\"SlurmctldDebug\""));
-}
-
-Verdict Delete(Session& session, Words words) {
-  return Modify(session, words, "delete", &Entity::remove,
-                Verdict::Plain("Invalid deletion entity: {}", Join(words, " ")));
 }
 
 void PrintSubcommands();
@@ -182,10 +71,10 @@ struct Subcommand {
 // clang-format off
 constexpr Subcommand kSubcommands[] = {
   {{"show", 3}, Show, 1, kAny, "THING [NAME]",
-   "job, step, node, partition, config, hostnames, hostlist..."},
-  {{"update", 1}, Update, 0, kAny, "KEY=VALUE...", "change a JobId, NodeName or PartitionName"},
-  {{"create", 2}, Create, 0, kAny, "KEY=VALUE...", "add a partition"},
-  {{"delete", 3}, Delete, 0, kAny, "PartitionName=NAME", "remove a partition"},
+   "job, node, partition, reservation, licenses, config..."},
+  {{"update", 1}, Update, 0, kAny, "KEY=VALUE...", "change a job, node, partition or reservation"},
+  {{"create", 2}, Create, 0, kAny, "KEY=VALUE...", "add a partition or reservation"},
+  {{"delete", 3}, Delete, 0, kAny, "THING=NAME", "remove a partition or reservation"},
   {{"hold", 4}, Hold, 1, kAny, "JOBS", "keep jobs from starting"},
   {{"holdu", 5}, HoldForUser, 1, kAny},
   {{"uhold", 5}, HoldForUser, 1, kAny, "JOBS", "the same, and their owners may release them"},
@@ -297,6 +186,18 @@ constexpr Option<Session> kOptions[] = {
 // clang-format on
 
 }  // namespace
+
+Verdict SetDebug(Session& session, Words words) {
+  constexpr std::string_view kLevels[] = {"quiet", "fatal",  "error",  "info",   "verbose",
+                                          "debug", "debug2", "debug3", "debug4", "debug5"};
+  const std::string word = ToLower(words.front());
+  const size_t level = ParseNumber<size_t>(word).value_or(
+      static_cast<size_t>(std::ranges::find(kLevels, word) - std::begin(kLevels)));
+  if (level >= std::size(kLevels)) return Verdict::Plain("invalid debug level: {}", words.front());
+  v1::SetLogLevelRequest request;
+  request.set_level(std::string(kLevels[level]));
+  return Done("slurm_set_debug_level error: ", session.client.Call(kSetLogLevel, request));
+}
 
 Verdict Ping(Session& session, Words) {
   ASSIGN_OR_RETURN(const Settings* settings, session.client.settings());

@@ -24,6 +24,11 @@ struct Session {
 Verdict Show(Session& session, Words words);
 Verdict Completing(Session& session, Words words);
 Verdict Ping(Session& session, Words words);
+Verdict SetDebug(Session& session, Words words);
+
+Verdict Create(Session& session, Words words);
+Verdict Update(Session& session, Words words);
+Verdict Delete(Session& session, Words words);
 
 Verdict Hold(Session& session, Words words);
 Verdict HoldForUser(Session& session, Words words);
@@ -36,7 +41,27 @@ Verdict Top(Session& session, Words words);
 Verdict Notify(Session& session, Words words);
 Verdict WaitJob(Session& session, Words words);
 Verdict WriteBatchScript(Session& session, Words words);
-Verdict UpdateJobs(Session& session, std::span<const Assignment> assignments);
+Verdict UpdateJobs(Session& session, Words words);
+
+// What follows the entity of `show`, if anything.
+using Operand = std::optional<std::string_view>;
+
+Verdict CreateReservation(Session& session, Words words);
+Verdict UpdateReservation(Session& session, Words words);
+Verdict ShowReservations(Session& session, Operand operand);
+Verdict ShowLicenses(Session& session, Operand operand);
+Verdict ShowTopology(Session& session, Operand operand);
+
+// Says that there is nothing to show, on standard output as Slurm does.
+Verdict Nothing(const Session& session, std::string_view line, int status);
+
+inline constexpr std::string_view kUpdateError = "slurm_update error: ";
+
+// Success, or the refusal after `lead`.
+template <typename Reply>
+Verdict Done(std::string_view lead, const Result<Reply>& reply) {
+  return reply.ok() ? Verdict() : Verdict::Failed(lead, reply.refusal());
+}
 
 // The jobs that `id` names, or all of them if it is empty.
 Result<JobList> FetchJobs(Session& session, std::string_view id);

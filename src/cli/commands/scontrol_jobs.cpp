@@ -1,10 +1,6 @@
 // The subcommands of scontrol that act on jobs.
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "cli/commands/scontrol.h"
 #include "cli/options/selection.h"
-#include "common/base/file.h"
 #include "common/job/job_state.h"
 #include "common/job/refusal_wire.h"
 
@@ -12,11 +8,7 @@ namespace sluice::cli::scontrol {
 namespace {
 
 Verdict ForJob(const Refusal& refusal, std::string_view id) {
-  Verdict verdict = Verdict::Plain("{} for job {}", refusal.message(), id);
-  for (const auto* lines : {&refusal.causes(), &refusal.hints()}) {
-    for (const std::string& line : *lines) verdict = std::move(verdict).Hint("{}", line);
-  }
-  return verdict;
+  return Verdict::Plain("{} for job {}", refusal.message(), id).WithHintsOf(refusal);
 }
 
 // Job ids, each perhaps after "JobId=", or "Name=NAME" for all the jobs of that name.
@@ -52,9 +44,16 @@ v1::JobFilter& FilterOf(Request& request) {
 template <typename Request>
 Verdict Act(Session& session, const JobAction<Request>& method, Request request, Words words,
             std::string_view summary = "") {
-  RETURN_IF_REFUSED(NameJobs(words, FilterOf(request)));
+  if (Verdict named = NameJobs(words, FilterOf(request)); !named.ok()) {
+    if (summary.empty()) return named;
+    return named + Verdict::Failed(summary, Refusal(Error::kInvalidJobId));
+  }
   const auto reply = session.client.Call(method, request);
   if (!reply.ok()) return ForJob(reply.refusal(), Join(words));
+  if (std::is_same_v<Request, v1::UpdateJobsRequest> && reply->outcomes().empty() &&
+      FilterOf(request).jobs().empty()) {
+    return Verdict::Error("No jobs with name '{}'", Join(FilterOf(request).names()));
+  }
   Verdict verdict;
   Verdict last;
   for (const auto& outcome : reply->outcomes()) {
@@ -150,19 +149,14 @@ Verdict WriteBatchScript(Session& session, Words words) {
   const auto script = session.client.Call(kGetScript, request);
   if (!script.ok()) return Verdict::Failed(kLead, script.refusal());
   const std::string path = words.size() > 1 ? words[1] : fmt::format("slurm-{}.sh", name->ref.id());
-  if (path == "-") {
-    Print(script->text());
-    return {};
-  }
-  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (!file.valid())
-    return Verdict::Failed("failed to open file ", SystemFailure('`' + path + '`'));
-  RETURN_IF_REFUSED(WriteAll(file.get(), script->text()));
-  PrintLine("batch script for job {} written to {}", name->ref.id(), path);
+  RETURN_IF_REFUSED(Done("", WriteOutputFile(path, script->text())));
+  if (path != "-") PrintLine("batch script for job {} written to {}", name->ref.id(), path);
   return {};
 }
 
-Verdict UpdateJobs(Session& session, std::span<const Assignment> assignments) {
+Verdict UpdateJobs(Session& session, Words words) {
+  std::vector<Assignment> assignments;
+  RETURN_IF_REFUSED(ParseAssignments(words, assignments));
   JobUpdate update;
   RETURN_IF_REFUSED(ParseJobUpdate(assignments, update));
   v1::UpdateJobsRequest& request = update.request;

@@ -1,10 +1,10 @@
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <unordered_map>
 
 #include "cli/commands/scontrol.h"
+#include "cli/options/host_file.h"
 #include "cli/options/selection.h"
 #include "common/base/file.h"
 #include "common/job/job_state.h"
@@ -13,15 +13,6 @@
 
 namespace sluice::cli::scontrol {
 namespace {
-
-// What follows the entity's name, if anything.
-using Operand = std::optional<std::string_view>;
-
-// Slurm says these on standard output.
-Verdict Nothing(const Session& session, std::string_view line, int status) {
-  if (!session.quiet) PrintLine("{}", Printable(line));
-  return Verdict::Exit(status);
-}
 
 Result<v1::ClusterDescription> Describe(Session& session, v1::DescribeRequest request, bool named) {
   request.set_all_partitions(session.all || named);
@@ -142,17 +133,11 @@ Verdict Hostlist(Session&, Operand operand) {
   if (list == "-" || list.starts_with('/')) {
     ASSIGN_OR_RETURN(list, list == "-" ? ReadAll(STDIN_FILENO) : ReadFile(list));
   }
-  auto names = ExpandHostlist(list);
+  auto names = HostsInText(list);
   if (!names.ok()) return Verdict::Failed("", names.refusal());
   if (kSorted) std::ranges::sort(*names, HostLess);
   PrintLine("{}", FoldHostlist(*names));
   return {};
-}
-
-std::string ThisHost() {
-  utsname host{};
-  uname(&host);
-  return std::string(SplitOnce(host.nodename, '.').first);
 }
 
 Result<std::vector<std::string>> NodesOnHost(Session& session, std::string_view host) {
@@ -199,6 +184,10 @@ constexpr Entity kEntities[] = {
     {{"partitions", 2}, Partitions},
     {{"partitionname", 2}, Partitions},
     {{"steps", 1}, Steps},
+    {{"licenses", 1}, ShowLicenses},
+    {{"reservations", 1}, ShowReservations},
+    {{"reservationname", 1}, ShowReservations},
+    {{"topology", 1}, ShowTopology},
     {{"assoc_mgr", 2}},
     {{"bbstat", 2}},
     {{"burstbuffer", 2}},
@@ -206,16 +195,17 @@ constexpr Entity kEntities[] = {
     {{"dwstat", 2}},
     {{"federation", 2}},
     {{"frontend", 2}},
-    {{"licenses", 1}},
-    {{"reservations", 1}},
-    {{"reservationname", 1}},
     {{"resources", 4}},
     {{"slurmd", 2}},
-    {{"topology", 1}},
     {{"topoconf", 5}},
 };
 
 }  // namespace
+
+Verdict Nothing(const Session& session, std::string_view line, int status) {
+  if (!session.quiet) PrintLine("{}", Printable(line));
+  return Verdict::Exit(status);
+}
 
 Verdict Show(Session& session, Words words) {
   auto [word, operand] = SplitOnce(words.front(), '=');

@@ -1,5 +1,6 @@
 #include "cli/commands/commands.h"
 #include "cli/format/node_fields.h"
+#include "cli/format/reservation_text.h"
 
 namespace sluice::cli {
 namespace {
@@ -17,6 +18,7 @@ struct Query : Presentation {
   bool only_responding = false;
   bool per_node = false;
   bool reasons = false;
+  bool reservations = false;
   bool summary = false;
 };
 
@@ -43,6 +45,7 @@ constexpr Option<Query> kOptions[] = {
   {"Node", 'N', "", "", "a line for each node and partition", Store<&Query::per_node>},
   {"summarize", 's', "", "", "a line for each partition", Store<&Query::summary>},
   {"list-reasons", 'R', "", "", "why nodes are down or drained", Store<&Query::reasons>},
+  {"reservation", 'T', "", "", "list the reservations", Store<&Query::reservations>},
   {"exact", 'e', "", "", "share a line only between equal nodes", Store<&Query::exact>},
   {"format", 'o', "FORMAT", "", "columns by letter, as in '%P %.5D'", Store<&Query::format>},
   {"Format", 'O', "FIELDS", "", "columns by name, as in NodeList,Gres:30",
@@ -60,7 +63,6 @@ constexpr Option<Query> kOptions[] = {
   {"noconvert", 0, "", "", "", Ignore},
   {"federation", 0, "", "", "", Ignore},
   {"local", 0, "", "", "", Ignore},
-  {"reservation", 'T', "", "", "", Refuse},
   {"json", 0, "[PARSER]", "", "", Refuse},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
@@ -84,6 +86,17 @@ std::string BuiltInFormat(const Query& query, const v1::ClusterDescription& clus
   if (query.reasons) return query.long_form ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
   return fmt::format("%{}P %.5a %.10l {} %N", partition,
                      query.long_form ? "%.10s %.4r %.8h %.10g %.6D %.11T %.11i" : "%.6D %.6t");
+}
+
+Verdict ListReservations(const Query& query, Client& client) {
+  const auto list = client.Call(kListReservations, {});
+  if (!list.ok()) return Verdict::Failed("slurm_load_reservations: ", list.refusal());
+  if (list->reservations().empty()) {
+    PrintLine("{}", kNoReservations);
+  } else {
+    Print(ReservationTable(*list, !query.no_header));
+  }
+  return {};
 }
 
 Verdict List(const Query& query, const NodeTest& in_state, Client& client) {
@@ -125,7 +138,9 @@ Verdict Sinfo(Words words, Client& client) {
   RETURN_IF_REFUSED(OptionTable<Query>({"[OPTION...]"}, kOptions).Parse(words, query, operands));
   ASSIGN_OR_RETURN(const NodeTest in_state, ParseStateFilter(query.states));
   RETURN_IF_REFUSED(ExpandHostlist(query.nodes));
-  return Present(query, client, [&] { return List(query, in_state, client); });
+  return Present(query, client, [&] {
+    return query.reservations ? ListReservations(query, client) : List(query, in_state, client);
+  });
 }
 
 }  // namespace sluice::cli

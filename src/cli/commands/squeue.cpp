@@ -1,8 +1,4 @@
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include <map>
-#include <set>
 
 #include "cli/commands/commands.h"
 #include "cli/format/queue_fields.h"
@@ -27,11 +23,6 @@ struct Query : Presentation {
   bool unique_tasks = false;
 };
 
-Verdict Me(Query& query, const Given&) {
-  query.users = std::to_string(getuid());
-  return {};
-}
-
 template <bool kLetters>
 Verdict HelpFormat(Query&, const Given&) {
   return PrintFieldNames(JobFields(), kLetters);
@@ -53,7 +44,7 @@ constexpr Option<Query> kOptions[] = {
   {"jobs|job", 'j', "[LIST]", "", "only these jobs", Store<&Query::jobs>},
   {"licenses|license", 'L', "LIST", "SQUEUE_LICENSES", "only jobs that use these licenses",
    Store<&Query::licenses>},
-  {"me", 0, "", "", "only your own jobs", Me},
+  {"me", 0, "", "", "only your own jobs", StoreOwnUid<&Query::users>},
   {"name|names", 'n', "LIST", "SQUEUE_NAMES", "only jobs with these names", Store<&Query::names>},
   {"nodelist|nodes|node", 'w', "HOSTS", "", "only jobs on these nodes", Store<&Query::nodes>},
   {"partition|partitions", 'p', "LIST", "SQUEUE_PARTITION", "only these partitions",
@@ -115,20 +106,10 @@ Verdict ChooseLayout(const Query& query, Table<JobRow>& table) {
                           .prefers_built_in = query.long_form || query.start});
 }
 
-// The list of -j or -s may also be the word after it.
 Verdict ChooseJobs(const Query& query, Words operands, std::vector<JobName>& names) {
-  std::string list = query.jobs.value_or("") + ',' + query.steps.value_or("");
-  if ((query.jobs || query.steps) && !operands.empty()) {
-    list += ',' + operands.front();
-    operands = operands.subspan(1);
-  }
-  if (!operands.empty()) return Verdict::Error("Unrecognized option: {}", operands.front());
-  for (const std::string_view item : SplitJobList(list)) {
-    const auto name = ParseJobName(item);
-    if (!name) return Verdict::Error("Invalid job id: {}", item);
-    names.push_back(*name);
-  }
-  return {};
+  std::optional<std::string> list;
+  if (query.jobs || query.steps) list = query.jobs.value_or("") + ',' + query.steps.value_or("");
+  return ParseJobOption(list, operands, names);
 }
 
 Verdict ChooseStates(const Query& query, v1::JobFilter& filter) {
@@ -147,32 +128,21 @@ Verdict ChooseStates(const Query& query, v1::JobFilter& filter) {
 
 Verdict ChooseNodes(std::string hostlist, Client& client, v1::JobFilter& filter) {
   if (hostlist.empty()) return {};
-  if (utsname host{}; hostlist == "localhost" && uname(&host) == 0) {
-    hostlist = SplitOnce(host.nodename, '.').first;
-  }
+  if (hostlist == "localhost") hostlist = ThisHost();
   ASSIGN_OR_RETURN(const std::vector<std::string> wanted, ExpandHostlist(hostlist));
   v1::DescribeRequest request;
   request.set_nodes(hostlist);
   request.set_all_partitions(true);
   const auto cluster = client.Call(kDescribe, request);
   if (!cluster.ok()) return Verdict::Failed("slurm_load_jobs error: ", cluster.refusal());
-  std::set<std::string_view> known;
-  for (const v1::Node& node : cluster->nodes()) known.insert(node.name());
-  for (const std::string& name : wanted) {
-    if (!known.contains(name)) return Verdict::Error("Invalid node name {}", name);
-  }
+  RETURN_IF_REFUSED(CheckNodes(wanted, *cluster));
   filter.set_nodes(hostlist);
   return {};
 }
 
 Verdict BuildFilter(const Query& query, Client& client, v1::JobFilter& filter) {
   RETURN_IF_REFUSED(ChooseStates(query, filter));
-  for (const std::string_view user : SplitList(query.users)) {
-    const auto uid = ParseUser(user);
-    if (!uid) Verdict::Error("Invalid user: {}", user).Report();
-    // As in Slurm the listing goes on, and has no jobs of that user.
-    filter.add_uids(uid.value_or(UINT32_MAX));
-  }
+  AddUsers(query.users, filter);
   AddItems(query.accounts, *filter.mutable_accounts());
   AddItems(query.licenses, *filter.mutable_licenses());
   AddItems(query.names, *filter.mutable_names());

@@ -1,5 +1,6 @@
 #include "cli/format/console.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -9,6 +10,7 @@
 #include <cstdio>
 
 #include "cli/format/text.h"
+#include "common/base/file.h"
 #include "common/base/strings.h"
 
 namespace sluice::cli {
@@ -63,6 +65,10 @@ std::string Labelled(std::string_view kind, std::string_view text) {
 void OpenConsole(std::string_view program) {
   TheConsole().program = program;
   std::signal(SIGPIPE, SIG_IGN);
+  // Otherwise the connection to the controller would take the place of a closed stream.
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
 }
 
 std::string_view ProgramName() { return TheConsole().program; }
@@ -82,6 +88,16 @@ int CloseConsole(int status) {
   if (Flush() || TheConsole().output_error == EPIPE) return status;
   errno = TheConsole().output_error;
   return Verdict(SystemFailure("Unable to write the output")).Report();
+}
+
+Status WriteOutputFile(const std::string& path, std::string_view text) {
+  if (path == "-") {
+    Print(text);
+    return {};
+  }
+  const Fd file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (!file.valid()) return SystemFailure(fmt::format("failed to open file `{}`", path));
+  return WriteAll(file.get(), text);
 }
 
 std::optional<std::string> ReadLine() {
@@ -115,6 +131,12 @@ Verdict Verdict::Exit(int status) {
   verdict.stops_ = true;
   verdict.status_ = status;
   return verdict;
+}
+
+Verdict Verdict::WithHintsOf(const Refusal& refusal) && {
+  hints_.insert(hints_.end(), refusal.causes().begin(), refusal.causes().end());
+  hints_.insert(hints_.end(), refusal.hints().begin(), refusal.hints().end());
+  return std::move(*this);
 }
 
 Verdict Verdict::WithStatus(int status) && {

@@ -31,6 +31,9 @@ bool Flush();
 // Flushes, and returns `status`, or 1 if output was lost to anything but a closed pipe.
 int CloseConsole(int status);
 
+// Replaces the file, or for "-" prints the text.
+Status WriteOutputFile(const std::string& path, std::string_view text);
+
 // The next line of standard input, without its end.
 std::optional<std::string> ReadLine();
 
@@ -73,6 +76,8 @@ class [[nodiscard]] Verdict {
     hints_.push_back(fmt::format(format, std::forward<Args>(args)...));
     return std::move(*this);
   }
+  // Adds the refusal's causes and hints as hints, where Slurm's message has no place for them.
+  Verdict WithHintsOf(const Refusal& refusal) &&;
   Verdict WithStatus(int status) &&;
 
   // Adds the lines of `next`. The higher status counts.

@@ -208,6 +208,8 @@ constexpr Field<NodeGroup> kNodeFields[] = {
     {'U', "UserLong", "USER", kSplits, TEXT(ReasonUser(row, true))},
     {'v', "Version", "VERSION", kSplits, TEXT(Or(Sample(row).host().version(), "N/A"))},
     {'w', "Weight", "WEIGHT", kSplitsIfExact, Spread<Weight>, Least<Weight>},
+    // An older name.
+    {0, "Priority", "PRIO_TIER", kSplits, nullptr, NUMBER(SpecOf(row).priority_tier())},
     // For sorting: the partitions in the order of slurm.conf.
     {0, "#P", "PARTITION", kSplits, TEXT(SpecOf(row).name()), NUMBER(row.partition_position)},
 };

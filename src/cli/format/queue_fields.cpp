@@ -231,12 +231,17 @@ constexpr Field<JobRow> kStepFields[] = {
     {0, "CPUFreq", "CPU_FREQ", 0, NotApplicable},
     {0, "ResvPort", "RESERVED_PORTS", kBrief, Null},
     {'b', "tres-per-step", "TRES_PER_STEP", kBrief, NotApplicable},
+    {0, "tres-per-node", "TRES_PER_NODE", kBrief, NotApplicable},
+    {0, "tres-per-socket", "TRES_PER_SOCKET", kBrief, NotApplicable},
+    {0, "tres-per-task", "TRES_PER_TASK", kBrief, NotApplicable},
+    {0, "cpus-per-tres", "CPUS_PER_TRES", kBrief, NotApplicable},
+    {0, "mem-per-tres", "MEM_PER_TRES", kBrief, NotApplicable},
 };
 
 // The fields that mean for a step what they mean for its job.
 constexpr std::string_view kSharedFields =
-    "ArrayJobID,ArrayTaskID,Cluster,JobID,Name,Network,Partition,StartTime,TimeUsed,UserID,"
-    "UserName";
+    "ArrayJobID,ArrayTaskID,Cluster,Container,ContainerID,JobID,Name,Network,Partition,StartTime,"
+    "TimeUsed,tres-bind,tres-freq,UserID,UserName";
 
 }  // namespace
 

@@ -1,6 +1,8 @@
 #include "cli/format/text.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/stubs/common.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +12,7 @@
 #include <ctime>
 #include <cwchar>
 
+#include "common/base/strings.h"
 #include "common/notation/time.h"
 
 namespace sluice::cli {
@@ -75,21 +78,10 @@ Fitted Fit(std::string_view text, size_t width) {
   return fitted;
 }
 
-std::tm Local(std::time_t time) {
-  std::tm fields{};
-  localtime_r(&time, &fields);
-  return fields;
-}
-
-std::string Strftime(const char* format, const std::tm& fields) {
-  std::array<char, 256> buffer{};
-  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &fields)};
-}
-
 // SLURM_TIME_FORMAT=relative gives less detail the further away a moment is.
 const char* RelativeFormat(const std::tm& moment) {
   const auto day_number = [](std::tm fields) { return timegm(&fields) / 86'400; };
-  const int64_t days = day_number(moment) - day_number(Local(ToUnix(WallClock())));
+  const int64_t days = day_number(moment) - day_number(LocalTime(ToUnix(WallClock())));
   if (days == -1) return "Ystday %H:%M";
   if (days == 0) return "%H:%M:%S";
   if (days == 1) return "Tomorr %H:%M";
@@ -100,6 +92,10 @@ const char* RelativeFormat(const std::tm& moment) {
 }  // namespace
 
 std::string Printable(std::string_view text) { return Fit(text, SIZE_MAX).text; }
+
+bool IsUtf8(const std::string& text) {
+  return google::protobuf::internal::IsStructurallyValidUTF8(text);
+}
 
 void AppendCell(std::string& line, std::string_view text, CellShape shape) {
   Fitted fitted = Fit(text, shape.width == 0 ? SIZE_MAX : shape.width);
@@ -119,15 +115,33 @@ std::string_view Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+std::string ThisHost() {
+  utsname host{};
+  uname(&host);
+  return std::string(SplitOnce(host.nodename, '.').first);
+}
+
+std::tm LocalTime(int64_t time) {
+  std::tm fields{};
+  localtime_r(&time, &fields);
+  return fields;
+}
+
+std::string ShowLocal(int64_t time, const char* format) {
+  const std::tm fields = LocalTime(time);
+  std::array<char, 256> buffer{};
+  return {buffer.data(), std::strftime(buffer.data(), buffer.size(), format, &fields)};
+}
+
 std::string ShowTime(int64_t time, std::string_view none) {
   if (time == 0) return std::string(none);
   const std::string style(Variable("SLURM_TIME_FORMAT"));
-  if (style == "relative") return Strftime(RelativeFormat(Local(time)), Local(time));
+  if (style == "relative") return ShowLocal(time, RelativeFormat(LocalTime(time)));
   if (style.find('%') == std::string_view::npos) return FormatTime(FromUnix(time));
-  return Strftime(style.c_str(), Local(time));
+  return ShowLocal(time, style.c_str());
 }
 
-std::string ShowDate(Time time) { return Strftime("%a %b %d %H:%M:%S %Y", Local(ToUnix(time))); }
+std::string ShowDate(Time time) { return ShowLocal(ToUnix(time), "%a %b %d %H:%M:%S %Y"); }
 
 std::string ShortDuration(int64_t seconds) {
   if (seconds < 0 || seconds >= 86'400) return FormatDuration(Duration{seconds});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,9 +11,13 @@
 
 namespace sluice::cli {
 
+inline constexpr std::string_view kByteOrderMark = "\uFEFF";
+
 // `text` with a blank for each line break or tab, and "?" for any other character that would
 // steer a terminal. Users choose job names, and other users' terminals show them.
 std::string Printable(std::string_view text);
+
+bool IsUtf8(const std::string& text);
 
 struct CellShape {
   size_t width = 0;  // In a terminal's columns; 0 is as wide as the text.
@@ -30,6 +35,14 @@ inline std::string OrNull(std::string_view text) { return Or(text, "(null)"); }
 
 // The value of an environment variable; empty if it is not set.
 std::string_view Variable(const char* name);
+
+// The name of this host, without its domain.
+std::string ThisHost();
+
+std::tm LocalTime(int64_t time);
+
+// A moment in the local zone, in a format of strftime(3).
+std::string ShowLocal(int64_t time, const char* format);
 
 // A moment as SLURM_TIME_FORMAT asks, or `none` for 0.
 std::string ShowTime(int64_t time, std::string_view none);

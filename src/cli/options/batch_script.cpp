@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "cli/format/text.h"
 #include "cli/options/foreign_directives.h"
 #include "common/base/strings.h"
 
@@ -10,7 +11,6 @@ namespace sluice::cli {
 namespace {
 
 constexpr std::string_view kMarker = "#SBATCH";
-constexpr std::string_view kByteOrderMark = "\uFEFF";
 
 // What word processors and web pages put in place of what was typed.
 constexpr std::string_view kSpaces[] = {"\u00A0", "\u2002", "\u2003", "\u2007",
@@ -168,7 +168,12 @@ Verdict CleanScript(std::string& text) {
         "The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.");
   }
   constexpr std::string_view kCrLf[] = {"\r\n"};
-  if (SplitOnce(text, '\n').first.ends_with('\r')) text = ReplaceAny(text, kCrLf, "\n");
+  constexpr std::string_view kCrLfOrCr[] = {"\r\n", "\r"};
+  const std::string_view first_line = SplitOnce(text, '\n').first;
+  if (const size_t cr = first_line.find('\r'); cr != std::string_view::npos) {
+    text = cr + 1 == first_line.size() ? ReplaceAny(text, kCrLf, "\n")
+                                       : ReplaceAny(text, kCrLfOrCr, "\n");
+  }
   return {};
 }
 

@@ -9,8 +9,8 @@
 
 namespace sluice::cli {
 
-// Drops a byte-order mark and, if the first line ends in CRLF, every CR that ends a line. Refuses
-// what cannot be a script.
+// Drops a byte-order mark and, if the first line ends in CRLF or CR, makes such line ends LF.
+// Refuses what cannot be a script.
 Verdict CleanScript(std::string& text);
 
 struct Directives {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/format/text.h"
 #include "common/base/file.h"
 #include "common/base/strings.h"
 
@@ -71,11 +72,26 @@ Verdict AddExportFile(const std::string& file, Variables& variables) {
 
 Verdict CheckLimitNames(std::string_view list) {
   for (const std::string_view name : SplitList(list)) {
-    if (name == "ALL" || name == "NONE" || std::ranges::count(kLimits, name, &NamedLimit::name)) {
+    const std::string upper = ToUpper(name);
+    if (ListContains("ALL,NONE", upper) || std::ranges::count(kLimits, upper, &NamedLimit::name)) {
       continue;
     }
     return Verdict::Error("Bad rlimit name: {}\n--propagate={} is not valid.", name, list);
   }
+  return {};
+}
+
+Verdict SetUmask(v1::JobSpec& spec) {
+  // The only way to read the mask is to set it.
+  mode_t mask = umask(0);
+  umask(mask);
+  if (const std::string_view given = Variable("SLURM_UMASK"); !given.empty()) {
+    const auto [stop, error] = std::from_chars(given.begin(), given.end(), mask, 8);
+    if (error != std::errc{} || stop != given.end() || mask > ACCESSPERMS) {
+      return Verdict::Error("Invalid SLURM_UMASK: {}", given).Hint("write it in octal, as in 027");
+    }
+  }
+  spec.set_umask(mask);
   return {};
 }
 
@@ -111,7 +127,7 @@ Verdict ExportEnvironment(JobOptions& options, const char* const* environment, s
   if (!items.empty() && !EqualsIgnoringCase(options.exports, "ALL")) {
     chosen["SLURM_EXPORT_ENV"] = options.exports;
   }
-  if (options.spec.login_environment()) chosen["SLURM_GET_USER_ENV"] = "1";
+  if (options.spec.login_environment()) AddEntry(chosen, "SLURM_GET_USER_ENV=1");
   for (const auto& [name, value] : chosen) block.append(name).append("=").append(value) += '\0';
   return {};
 }
@@ -122,7 +138,7 @@ Verdict DescribeSubmitter(JobOptions& options, const Settings& settings) {
       ToUpper(options.propagate.value_or(settings.propagate_resource_limits));
   const std::string except =
       options.propagate ? "" : ToUpper(settings.propagate_resource_limits_except);
-  if (options.propagate) RETURN_IF_REFUSED(CheckLimitNames(wanted));
+  if (options.propagate) RETURN_IF_REFUSED(CheckLimitNames(*options.propagate));
   const auto lists = [](std::string_view list, std::string_view name) {
     return ListContains(list, name) || ListContains(list, "ALL");
   };
@@ -135,9 +151,7 @@ Verdict DescribeSubmitter(JobOptions& options, const Settings& settings) {
     entry.set_value(limit.rlim_cur);
   }
 
-  // The only way to read the mask is to set it.
-  spec.set_umask(umask(0));
-  umask(spec.umask());
+  RETURN_IF_REFUSED(SetUmask(spec));
   spec.set_process_priority(getpriority(PRIO_PROCESS, 0));
   spec.set_submit_session(static_cast<uint32_t>(getsid(0)));
   if (utsname host{}; uname(&host) == 0) spec.set_submit_host(host.nodename);

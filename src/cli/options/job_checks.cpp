@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/options/host_file.h"
 #include "cli/options/job_options.h"
 #include "cli/options/job_values.h"
-#include "common/base/file.h"
 #include "common/base/strings.h"
 #include "common/notation/hostlist.h"
 
@@ -16,18 +16,13 @@ void Append(std::string& list, std::string_view items) {
   list += items;
 }
 
-// Names or hostlists, one or more to a line, with "#" before a comment.
 Verdict ReadNodeFile(const std::string& path, std::string& hostlist) {
-  const auto text = ReadFile(path);
-  if (!text.ok()) {
-    return Verdict(text.refusal()) + Verdict::Error("Invalid --nodefile node file").WithStatus(255);
+  const auto names = HostsInFile(path);
+  if (!names.ok()) {
+    return Verdict(names.refusal()) +
+           Verdict::Error("Invalid --nodefile node file").WithStatus(255);
   }
-  std::string listed;
-  for (const std::string_view line : Split(*text, '\n')) {
-    Append(listed, Trim(SplitOnce(line, '#').first));
-  }
-  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(listed));
-  hostlist = FoldHostlist(names);
+  hostlist = FoldHostlist(*names);
   return {};
 }
 
@@ -69,7 +64,6 @@ Verdict SettleTres(JobOptions& options) {
     }
     spec.set_cpus_per_task(cpus);
   }
-  if (!IsUtf8(per_node + per_task)) return Refusal(Error::kInvalidGres);
   if (!per_node.empty()) spec.set_tres_per_node(per_node);
   if (!per_task.empty()) spec.set_tres_per_task(per_task);
 

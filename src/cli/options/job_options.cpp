@@ -30,14 +30,6 @@ Verdict NotANumber(const Given& given) {
   return Verdict::Error("Invalid numeric value \"{}\" for --{}.", given.value, given.name);
 }
 
-// For the protocol's `string` fields, which hold names that an administrator chose.
-template <std::string* (Spec::*kField)()>
-Verdict Name(Job& job, const Given& given) {
-  if (!IsUtf8(given.value)) return Invalid(given);
-  *(job.spec.*kField)() = given.value;
-  return {};
-}
-
 template <std::string* (Spec::*kField)()>
 Verdict Text(Job& job, const Given& given) {
   *(job.spec.*kField)() = given.value;
@@ -52,7 +44,7 @@ Verdict Stream(Job& job, const Given& given) {
 
 template <std::string* (Spec::*kField)()>
 Verdict Gpus(Job& job, const Given& given) {
-  return Name<kField>(job, {given.name, GpusAsTres(given.value)});
+  return Text<kField>(job, {given.name, GpusAsTres(given.value)});
 }
 
 template <auto kSetter, auto kValue>
@@ -125,6 +117,9 @@ Verdict Memory(Job& job, const Given& given) {
 }
 
 Verdict Nodes(Job& job, const Given& given) {
+  if (given.value.find_first_of(",:") != std::string::npos) {
+    return Unsupported("--nodes with a list of sizes").Hint("write MIN-MAX, or one number");
+  }
   if (!SetNodeRange(job.spec, given.value)) {
     return Verdict::Error("\"{}\" is not a valid node count", given.value)
         .WithStatus(kBadValueStatus);
@@ -138,7 +133,7 @@ Verdict Nodes(Job& job, const Given& given) {
 Verdict NodeList(Job& job, const Given& given) {
   // A path names a file of nodes.
   job.node_file = given.value.find('/') == std::string::npos ? "" : given.value;
-  return Name<&Spec::mutable_required_nodes>(job, given);
+  return Text<&Spec::mutable_required_nodes>(job, given);
 }
 
 Verdict Exclusive(Job& job, const Given& given) {
@@ -178,6 +173,17 @@ Verdict NoKill(Job& job, const Given& given) {
   if (!off && !word.empty() && !ListContains("set,on,yes,1", word)) return Invalid(given);
   job.spec.set_no_kill(!off);
   return {};
+}
+
+Verdict Requeue(Job& job, const Given& given) {
+  if (EqualsIgnoringCase(given.value, "expedite")) return Unsupported("--requeue=expedite");
+  if (!given.value.empty() && ParseYesNo(given.value) != true) return Invalid(given);
+  job.spec.set_requeue(true);
+  return {};
+}
+
+Verdict SwitchWait(Job& job, const Given& given) {
+  return SetSwitchWait(job.spec, given.value) ? Verdict() : Invalid({"switches"});
 }
 
 Verdict OnlyForRoot(const Given& given) {
@@ -241,6 +247,31 @@ Verdict ForSteps(Job& job, const Given& given) {
   return {};
 }
 
+// "[quiet|verbose,][prefer,]TYPE[:LIST]". The script is also given the parts one by one.
+Verdict MemoryBinding(Job& job, const Given& given) {
+  const auto [words, list] = SplitOnce(given.value, ':');
+  std::erase_if(job.variables,
+                [](const auto& entry) { return entry.first.starts_with("SBATCH_MEM_BIND"); });
+  const auto set = [&job](std::string_view suffix, std::string_view value) {
+    job.variables[fmt::format("SBATCH_MEM_BIND{}", suffix)] = value;
+  };
+  set("", given.value);
+  set("_VERBOSE", "quiet");
+  if (list) set("_LIST", *list);
+  for (const std::string_view word : SplitList(words)) {
+    if (ListContains("v,verbose", word)) {
+      set("_VERBOSE", "verbose");
+    } else if (ListContains("p,prefer", word)) {
+      set("_PREFER", "prefer");
+    } else if (ListContains(list ? "map_mem,mask_mem" : "no,none,rank,local", word)) {
+      set("_TYPE", word == "no" ? "none" : word);
+    } else if (!ListContains("q,quiet,sort,nosort", word)) {
+      return Invalid(given).Hint("write none, rank, local, map_mem:LIST or mask_mem:LIST");
+    }
+  }
+  return ForSteps(job, given);
+}
+
 Verdict Profile(Job& job, const Given& given) {
   return EqualsIgnoringCase(given.value, "none") ? Verdict() : Refuse(job, given);
 }
@@ -249,16 +280,16 @@ Verdict Profile(Job& job, const Given& given) {
 constexpr Option<Job> kRows[] = {
   {"job-name", 'J', "NAME", "SBATCH_JOB_NAME", "name the job", Text<&Spec::mutable_name>},
   {"partition", 'p', "LIST", "SBATCH_PARTITION", "run in one of these partitions",
-   Name<&Spec::mutable_partition>},
-  {"account", 'A', "NAME", "SBATCH_ACCOUNT", "charge this account", Name<&Spec::mutable_account>},
-  {"qos", 'q', "NAME", "SBATCH_QOS", "use this quality of service", Name<&Spec::mutable_qos>},
-  {"wckey", 0, "KEY", "SBATCH_WCKEY", "label the job for reports", Name<&Spec::mutable_wckey>},
+   Text<&Spec::mutable_partition>},
+  {"account", 'A', "NAME", "SBATCH_ACCOUNT", "charge this account", Text<&Spec::mutable_account>},
+  {"qos", 'q', "NAME", "SBATCH_QOS", "use this quality of service", Text<&Spec::mutable_qos>},
+  {"wckey", 0, "KEY", "SBATCH_WCKEY", "label the job for reports", Text<&Spec::mutable_wckey>},
   {"comment", 0, "TEXT", "", "attach a note", Text<&Spec::mutable_comment>},
   {"extra", 0, "TEXT", "", "attach text for the site's own tools", Text<&Spec::mutable_extra>},
   {"reservation", 0, "LIST", "SBATCH_RESERVATION", "run in a reservation",
-   Name<&Spec::mutable_reservation>},
+   Text<&Spec::mutable_reservation>},
   {"array", 'a', "INDEXES", "SBATCH_ARRAY_INX", "run once for each index, as in 1-99:2%10",
-   Name<&Spec::mutable_array>},
+   Text<&Spec::mutable_array>},
 
   {"time", 't', "TIME", "SBATCH_TIMELIMIT", "end the job after so long",
    Length<&Spec::set_time_limit>},
@@ -267,13 +298,13 @@ constexpr Option<Job> kRows[] = {
   {"begin", 'b', "WHEN", "", "start no earlier", Moment<&Spec::set_begin_time>},
   {"deadline", 0, "WHEN", "", "run only if the job can end by then", Moment<&Spec::set_deadline>},
   {"dependency", 'd', "LIST", "", "wait for other jobs, as in afterok:7",
-   Name<&Spec::mutable_dependency>},
+   Text<&Spec::mutable_dependency>},
   {"kill-on-invalid-dep", 0, "yes|no", "", "cancel the job if its dependency fails",
    YesNo<&Spec::set_kill_on_invalid_dependency>},
   {"hold", 'H', "", "", "wait for `scontrol release`", Set<&Spec::set_hold, true>},
   {"nice", 0, "[N]", "", "lower the priority", Nice},
   {"priority", 0, "N|TOP", "", "fix the priority (operators only)", Priority},
-  {"requeue", 0, "", "SBATCH_REQUEUE", "let the job be run again", Set<&Spec::set_requeue, true>},
+  {"requeue", 0, "[yes]", "SBATCH_REQUEUE", "let the job be run again", Requeue},
   {"no-requeue", 0, "", "SBATCH_NO_REQUEUE", "never run it again", Set<&Spec::set_requeue, false>},
   {"no-kill", 'k', "[off]", "SBATCH_NO_KILL", "go on when a node fails", NoKill},
   {"signal", 0, "SIG[@SECONDS]", "SBATCH_SIGNAL", "warn before the limit; B:SIG warns the script",
@@ -323,17 +354,17 @@ constexpr Option<Job> kRows[] = {
    Count<&Spec::set_cpus_per_gpu>},
   {"tres-per-task", 0, "LIST", "SBATCH_TRES_PER_TASK", "for each task, as in cpu=4,gres/gpu=1",
    Store<&Job::tres_per_task>},
-  {"licenses", 'L', "LIST", "", "licenses, as in matlab:2", Name<&Spec::mutable_licenses>},
+  {"licenses", 'L', "LIST", "", "licenses, as in matlab:2", Text<&Spec::mutable_licenses>},
 
   {"nodelist", 'w', "HOSTS", "", "use these nodes", NodeList},
   {"nodefile", 'F', "FILE", "", "use the nodes in this file", Store<&Job::node_file>},
-  {"exclude", 'x', "HOSTS", "", "keep off these nodes", Name<&Spec::mutable_excluded_nodes>},
+  {"exclude", 'x', "HOSTS", "", "keep off these nodes", Text<&Spec::mutable_excluded_nodes>},
   {"constraint", 'C', "FEATURES", "SBATCH_CONSTRAINT", "only nodes with these features",
-   Name<&Spec::mutable_constraint>},
+   Text<&Spec::mutable_constraint>},
   {"prefer", 0, "FEATURES", "", "nodes with these features if they are free",
-   Name<&Spec::mutable_prefer>},
+   Text<&Spec::mutable_prefer>},
   {"batch", 0, "FEATURES", "SBATCH_BATCH", "features of the node that runs the script",
-   Name<&Spec::mutable_batch_constraint>},
+   Text<&Spec::mutable_batch_constraint>},
   {"contiguous", 0, "", "", "only consecutive nodes", Set<&Spec::set_contiguous, true>},
   {"spread-job", 0, "", "SBATCH_SPREAD_JOB", "use as many nodes as possible",
    Set<&Spec::set_spread, true>},
@@ -341,6 +372,7 @@ constexpr Option<Job> kRows[] = {
    Set<&Spec::set_use_min_nodes, true>},
   {"switches", 0, "N[@TIME]", "SBATCH_REQ_SWITCH", "wait so long for nodes on N switches",
    Parsed<SetSwitches>},
+  {"", 0, "TIME", "SBATCH_WAIT4SWITCH", "", SwitchWait},
   {"wait-all-nodes", 0, "0|1", "SBATCH_WAIT_ALL_NODES", "start when every node is ready",
    YesNo<&Spec::set_wait_all_nodes>},
 
@@ -375,7 +407,7 @@ constexpr Option<Job> kRows[] = {
 
   {"gres-flags", 0, "FLAGS", "SBATCH_GRES_FLAGS", "", GresFlags},
   {"gpu-bind", 0, "TYPE", "SBATCH_GPU_BIND", "", ForSteps},
-  {"mem-bind", 0, "TYPE", "SBATCH_MEM_BIND", "", ForSteps},
+  {"mem-bind", 0, "TYPE", "SBATCH_MEM_BIND", "", MemoryBinding},
   {"tres-bind", 0, "TYPE", "SBATCH_TRES_BIND", "", ForSteps},
   {"acctg-freq", 0, "LIST", "SBATCH_ACCTG_FREQ", "", Ignore},
   {"delay-boot", 0, "TIME", "SBATCH_DELAY_BOOT", "", Ignore},
@@ -383,20 +415,25 @@ constexpr Option<Job> kRows[] = {
   {"bb", 0, "SPEC", "SBATCH_BURST_BUFFER", "", Refuse},
   {"bbf", 0, "FILE", "", "", Refuse},
   {"cluster-constraint", 0, "LIST", "", "", Refuse},
-  {"consolidate-segments", 0, "", "", "", Refuse},
+  {"consolidate-segments", 0, "", "SBATCH_CONSOLIDATE_SEGMENTS", "", Refuse},
   {"container", 0, "PATH", "SBATCH_CONTAINER", "", Refuse},
   {"container-id", 0, "ID", "SBATCH_CONTAINER_ID", "", Refuse},
+  {"container-type", 0, "TYPE", "SBATCH_CONTAINER_TYPE", "", Refuse},
+  {"context", 0, "LABEL", "", "", Refuse},
   {"core-spec", 'S', "N", "SBATCH_CORE_SPEC", "", Refuse},
   {"cpu-freq", 0, "SPEC", "", "", Refuse},
+  {"external", 0, "", "", "", Refuse},
   {"gpu-freq", 0, "SPEC", "SBATCH_GPU_FREQ", "", Refuse},
   {"mcs-label", 0, "LABEL", "", "", Refuse},
+  {"mem-update", 0, "SPEC", "", "", Refuse},
   {"network", 0, "SPEC", "SBATCH_NETWORK", "", Refuse},
   {"oom-kill-step", 0, "[0|1]", "", "", Refuse},
   {"power", 0, "FLAGS", "SBATCH_POWER", "", Refuse},
   {"reboot", 0, "", "", "", Refuse},
+  {"resources", 0, "LIST", "", "", Refuse},
   {"resv-ports", 0, "[N]", "", "", Refuse},
   {"segment", 0, "N", "SBATCH_SEGMENT_SIZE", "", Refuse},
-  {"spread-segments", 0, "", "", "", Refuse},
+  {"spread-segments", 0, "", "SBATCH_SPREAD_SEGMENTS", "", Refuse},
   {"stepmgr", 0, "", "", "", Ignore},
   {"thread-spec", 0, "N", "SBATCH_THREAD_SPEC", "", Refuse},
   {"x11", 0, "[TARGET]", "", "", Refuse},

@@ -24,10 +24,6 @@ std::optional<uint32_t> ParseQuantity(std::string_view text) {
   return static_cast<uint32_t>(*count);
 }
 
-bool IsUtf8(const std::string& text) {
-  return google::protobuf::internal::IsStructurallyValidUTF8(text);
-}
-
 std::optional<bool> ParseYesNo(std::string_view text) {
   if (ListContains("y,yes,1,true", ToLower(text))) return true;
   if (ListContains("n,no,0,false", ToLower(text))) return false;
@@ -77,17 +73,18 @@ bool SetWarning(Spec& spec, std::string_view text) {
   return true;
 }
 
-bool SetSwitches(Spec& spec, std::string_view text) {
-  const auto [count_text, wait_text] = SplitOnce(text, '@');
-  const auto count = ParseQuantity(count_text);
-  const auto wait = ParseDuration(wait_text.value_or("0"));
-  if (!count || !wait) return false;
-  spec.set_max_switches(*count);
-  if (wait_text) {
-    spec.set_switch_wait_seconds(
-        static_cast<uint32_t>(std::min<int64_t>(wait->count(), INT32_MAX)));
-  }
+bool SetSwitchWait(Spec& spec, std::string_view text) {
+  const auto wait = ParseDuration(text);
+  if (!wait) return false;
+  spec.set_switch_wait_seconds(static_cast<uint32_t>(std::min<int64_t>(wait->count(), INT32_MAX)));
   return true;
+}
+
+bool SetSwitches(Spec& spec, std::string_view text) {
+  const auto [count_text, wait] = SplitOnce(text, '@');
+  const auto count = ParseQuantity(count_text);
+  if (count) spec.set_max_switches(*count);
+  return count && (!wait || SetSwitchWait(spec, *wait));
 }
 
 bool SetDistribution(Spec& spec, std::string_view text) {

@@ -13,9 +13,6 @@ namespace sluice::cli {
 // A whole number from 0 up, where K and M multiply by powers of 1024.
 std::optional<uint32_t> ParseQuantity(std::string_view text);
 
-// Names of partitions, nodes, features and the like travel as UTF-8; free text may be any bytes.
-bool IsUtf8(const std::string& text);
-
 // "yes" or "no", in their usual spellings.
 std::optional<bool> ParseYesNo(std::string_view text);
 
@@ -28,7 +25,8 @@ bool SetNodeShape(v1::JobSpec& spec, std::string_view text);
 // "[{R|B}:]SIGNAL[@SECONDS]".
 bool SetWarning(v1::JobSpec& spec, std::string_view text);
 
-// "COUNT[@TIME]".
+// "TIME", and "COUNT[@TIME]".
+bool SetSwitchWait(v1::JobSpec& spec, std::string_view text);
 bool SetSwitches(v1::JobSpec& spec, std::string_view text);
 
 // "block:cyclic,Pack" and the like.

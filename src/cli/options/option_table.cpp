@@ -54,7 +54,7 @@ struct GetoptTable {
     for (const OptionSpec& spec : specs) {
       const int kind = ArgumentKind(spec);
       if (spec.letter != 0) letters.append(1, spec.letter).append(static_cast<size_t>(kind), ':');
-      for (const std::string_view name : Split(spec.names, '|')) {
+      for (const std::string_view name : SplitList(spec.names, '|')) {
         long_options.push_back({names.emplace_back(name).c_str(), kind, nullptr, code});
       }
       ++code;
@@ -73,6 +73,13 @@ bool MeansOff(std::string_view value) {
 
 }  // namespace
 
+std::vector<char*> ArgumentVector(std::vector<std::string>& words) {
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return argv;
+}
+
 Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words words,
                   ScannedWords& scanned) {
   std::vector<OptionSpec> all(specs.begin(), specs.end());
@@ -83,10 +90,8 @@ Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words
 
   std::vector<std::string> copies{std::string(ProgramName())};
   copies.insert(copies.end(), words.begin(), words.end());
-  std::vector<char*> argv;
-  for (std::string& word : copies) argv.push_back(word.data());
-  const int argc = static_cast<int>(argv.size());
-  argv.push_back(nullptr);
+  std::vector<char*> argv = ArgumentVector(copies);
+  const int argc = static_cast<int>(copies.size());
 
   optind = 0;
   for (int code = 0; (code = getopt_long(argc, argv.data(), table.letters.c_str(),

@@ -2,6 +2,8 @@
 // help.
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <optional>
 #include <span>
@@ -23,7 +25,7 @@ struct Given {
 };
 
 struct OptionSpec {
-  // "jobs|job": the long name, then its other spellings.
+  // "jobs|job": the long name, then its other spellings. Empty if there is only a variable.
   std::string_view names;
   char letter;
   // A word for the help. Empty for a flag; in brackets if the value may be left out.
@@ -60,6 +62,9 @@ struct ScannedWords {
   std::vector<std::string> operands;
 };
 
+// `words` as C takes them, with a null pointer at the end.
+std::vector<char*> ArgumentVector(std::vector<std::string>& words);
+
 // Reads words with getopt_long, which reports mistakes itself. Answers --help, --usage and
 // --version.
 Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words words,
@@ -91,6 +96,13 @@ class OptionTable {
     return ApplyWords(words, state, operands);
   }
 
+  // The same for a command that takes no operands.
+  Verdict Parse(Words words, State& state) const {
+    std::vector<std::string> operands;
+    RETURN_IF_REFUSED(Parse(words, state, operands));
+    return operands.empty() ? Verdict() : Verdict::Error("Unrecognized option: {}", operands[0]);
+  }
+
  private:
   Verdict Apply(const ScannedWords& scanned, State& state) const {
     for (const auto& [index, given] : scanned.options) {
@@ -120,6 +132,13 @@ Verdict Store(State& state, const Given& given) {
 template <auto kMember, auto kValue, typename State>
 Verdict Assign(State& state, const Given&) {
   state.*kMember = kValue;
+  return {};
+}
+
+// For --me.
+template <auto kMember, typename State>
+Verdict StoreOwnUid(State& state, const Given&) {
+  state.*kMember = std::to_string(getuid());
   return {};
 }
 

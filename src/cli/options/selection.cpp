@@ -66,6 +66,23 @@ std::vector<std::string_view> SplitJobList(std::string_view list) {
   return items;
 }
 
+Verdict ParseJobNames(std::string_view list, std::vector<JobName>& names) {
+  for (const std::string_view item : SplitJobList(list)) {
+    const auto name = ParseJobName(item);
+    if (!name) return Verdict::Error("Invalid job id: {}", item);
+    names.push_back(*name);
+  }
+  return {};
+}
+
+Verdict ParseJobOption(const std::optional<std::string>& list,
+                       std::span<const std::string> operands, std::vector<JobName>& names) {
+  if (const size_t allowed = list ? 1 : 0; operands.size() > allowed) {
+    return Verdict::Error("Unrecognized option: {}", operands[allowed]);
+  }
+  return ParseJobNames(list.value_or("") + ',' + Join(operands), names);
+}
+
 std::vector<std::pair<uint32_t, std::string>> WantedTasks(const v1::JobFilter& filter) {
   std::vector<std::pair<uint32_t, std::string>> wanted;
   for (const v1::JobRef& ref : filter.jobs()) wanted.emplace_back(ref.id(), ref.tasks());
@@ -81,6 +98,14 @@ bool NamesJob(const std::vector<JobName>& names, const v1::Job& job, std::string
 std::optional<uint32_t> ParseUser(std::string_view name_or_uid) {
   if (const auto user = FindUser(name_or_uid)) return user->uid;
   return ParseNumber<uint32_t>(name_or_uid);
+}
+
+void AddUsers(std::string_view list, v1::JobFilter& filter) {
+  for (const std::string_view user : SplitList(list)) {
+    const auto uid = ParseUser(user);
+    if (!uid) Verdict::Error("Invalid user: {}", user).Report();
+    filter.add_uids(uid.value_or(kNoUser));
+  }
 }
 
 std::optional<v1::JobState> ParseStateInFilter(std::string_view text, bool in_history) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "cli/format/console.h"
 #include "common/base/strings.h"
 #include "sluice/v1/job_service.pb.h"
 
@@ -24,6 +26,13 @@ std::string ShowJobRef(const v1::JobRef& ref);
 // The items between the commas and blanks that are not within brackets.
 std::vector<std::string_view> SplitJobList(std::string_view list);
 
+// Appends the items of such a list.
+Verdict ParseJobNames(std::string_view list, std::vector<JobName>& names);
+
+// The same for the value of -j, which may also be the one operand.
+Verdict ParseJobOption(const std::optional<std::string>& list,
+                       std::span<const std::string> operands, std::vector<JobName>& names);
+
 // For KeepWantedTasks.
 std::vector<std::pair<uint32_t, std::string>> WantedTasks(const v1::JobFilter& filter);
 
@@ -33,6 +42,12 @@ bool NamesJob(const std::vector<JobName>& names, const v1::Job& job, std::string
 
 // A number counts as a uid even if no user has it.
 std::optional<uint32_t> ParseUser(std::string_view name_or_uid);
+
+// No job has this owner.
+inline constexpr uint32_t kNoUser = UINT32_MAX;
+
+// For a listing. As in Slurm, a user who does not exist is reported, and matches no job.
+void AddUsers(std::string_view list, v1::JobFilter& filter);
 
 // As ParseJobState, and also the states that Slurm has and Sluice's jobs are never in. These give
 // JOB_COMPLETING in history and JOB_REQUEUED in the queue, which match nothing there.

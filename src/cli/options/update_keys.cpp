@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "cli/options/job_values.h"
-#include "common/config/partition_keys.h"
 #include "common/notation/size.h"
 #include "common/notation/time.h"
 
@@ -91,6 +90,17 @@ bool AdminComment(JobUpdate& update, std::string_view value) {
   return true;
 }
 
+bool SiteFactor(JobUpdate& update, std::string_view value) {
+  const auto factor = value.empty() ? std::nullopt : ParseNice(value);
+  if (factor) update.request.set_site_factor(*factor);
+  return factor.has_value();
+}
+
+bool ResetAccrueTime(JobUpdate& update, std::string_view value) {
+  update.request.set_reset_accrue_time(true);
+  return value.empty();
+}
+
 bool MailType(JobUpdate& update, std::string_view value) {
   Changes(update).clear_mail_events();
   return AddMailEvents(Changes(update), value);
@@ -157,7 +167,9 @@ constexpr Key<JobUpdate> kJobKeys[] = {
     {{"ReqThreads", 4}, Value<&Spec::set_threads_per_core, ParseLeast>},
     {{"Requeue", 4}, Value<&Spec::set_requeue, ParseYesNo>},
     {{"ReservationName", 3}, Text<&Spec::mutable_reservation>},
+    {{"ResetAccrueTime", 5}, ResetAccrueTime},
     {{"Shared", 2}, Value<&Spec::set_sharing, ParseSharing>},
+    {{"SiteFactor", 2}, SiteFactor},
     {{"StartTime", 2}, Value<&Spec::set_begin_time, ParseMoment>},
     {{"StdErr", 6}, Text<&Spec::mutable_stderr_path>},
     {{"StdIn", 5}, Text<&Spec::mutable_stdin_path>},
@@ -187,6 +199,11 @@ constexpr NodeChange kNodeChanges[] = {
 std::optional<NodeUpdate::Change> ParseNodeChange(std::string_view text) {
   const NodeChange* found = FindKeyword(kNodeChanges, text);
   return found ? std::optional(found->change) : std::nullopt;
+}
+
+bool IsLackingState(std::string_view text) {
+  return ListContains("NORESP,CANCEL_REBOOT", ToUpper(text)) ||
+         StartsWithIgnoringCase(text, "POWER_");
 }
 
 std::optional<uint32_t> ParseWeight(std::string_view text) {
@@ -225,23 +242,24 @@ Verdict UnknownKey(const Assignment& assignment) {
 
 }  // namespace
 
+Assignment SplitAssignment(const std::string& word) {
+  const auto [key, value] = SplitOnce(word, '=');
+  const size_t length = key.size() - (value && (key.ends_with('+') || key.ends_with('-')) ? 1 : 0);
+  return {.word = word,
+          .key = std::string(key.substr(0, length)),
+          .sign = std::string(key.substr(length)),
+          .value = std::string(value.value_or(""))};
+}
+
 Verdict ParseAssignments(Words words, std::vector<Assignment>& assignments) {
+  const auto assigns = [](const std::string& word) { return word.find('=') != std::string::npos; };
   for (size_t i = 0; i < words.size(); ++i) {
-    auto [key, value] = SplitOnce(words[i], '=');
-    Assignment& assignment = assignments.emplace_back(Assignment{.word = words[i]});
-    if (value && (key.ends_with('+') || key.ends_with('-'))) {
-      assignment.value = key.back();
-      key.remove_suffix(1);
+    Assignment& assignment = assignments.emplace_back(SplitAssignment(words[i]));
+    if (assigns(words[i]) || ListContains("nice,resetaccruetime", ToLower(words[i]))) continue;
+    if (i + 1 == words.size() || assigns(words[i + 1])) {
+      return Verdict::Plain("Invalid input: {}\nRequest aborted", words[i]);
     }
-    // Nice alone asks for the usual amount.
-    if (!value && !EqualsIgnoringCase(key, "Nice")) {
-      if (i + 1 == words.size() || words[i + 1].find('=') != std::string::npos) {
-        return Verdict::Plain("Invalid input: {}\nRequest aborted", words[i]);
-      }
-      value = words[++i];
-    }
-    assignment.key = key;
-    assignment.value += value.value_or("");
+    assignment.value = words[++i];
   }
   return {};
 }
@@ -249,8 +267,10 @@ Verdict ParseAssignments(Words words, std::vector<Assignment>& assignments) {
 Verdict ParseJobUpdate(std::span<const Assignment> assignments, JobUpdate& update) {
   for (const Assignment& assignment : assignments) {
     const Key<JobUpdate>* key = FindKeyword(kJobKeys, assignment.key);
-    if (key == nullptr) return UnknownKey(assignment);
-    if (!key->apply(update, assignment.value)) {
+    if (key == nullptr || (!assignment.sign.empty() && key->apply != TimeLimit)) {
+      return UnknownKey(assignment);
+    }
+    if (!key->apply(update, assignment.sign + assignment.value)) {
       return Verdict::Error("Invalid {} value{}", key->keyword.name,
                             key->apply == TimeLimit ? "" : ": " + assignment.value);
     }
@@ -261,8 +281,11 @@ Verdict ParseJobUpdate(std::span<const Assignment> assignments, JobUpdate& updat
 Verdict ParseNodeUpdate(std::span<const Assignment> assignments, NodeUpdate& request) {
   for (const Assignment& assignment : assignments) {
     const Key<NodeUpdate>* key = FindKeyword(kNodeKeys, assignment.key);
-    if (key == nullptr) return UnknownKey(assignment);
+    if (key == nullptr || !assignment.sign.empty()) return UnknownKey(assignment);
     if (key->apply(request, assignment.value)) continue;
+    if (key->keyword.name == "State" && IsLackingState(assignment.value)) {
+      return Unsupported(assignment.word);
+    }
     if (key->keyword.name != "State") {
       return Verdict::Error("{} value ({}) is not a valid number", key->keyword.name,
                             assignment.value);
@@ -282,30 +305,6 @@ Verdict ParseNodeUpdate(std::span<const Assignment> assignments, NodeUpdate& req
   if (request.nodes().empty())
     return Verdict::Failed("slurm_update error: ", Refusal(Error::kInvalidNodeName));
   return assignments.size() > 1 ? Verdict() : Verdict::Plain("No changes specified");
-}
-
-Verdict ParsePartition(std::span<const Assignment> assignments, v1::PartitionSpec& spec) {
-  for (const Assignment& assignment : assignments) {
-    if (Keyword{"PartitionName", 3}.Matches(assignment.key)) {
-      spec.set_name(assignment.value);
-      continue;
-    }
-    const Status applied = ApplyPartitionKey(assignment.key, assignment.value, spec);
-    if (applied.ok()) continue;
-    if (applied.refusal().error() == Error::kNotSupported) {
-      return Verdict::Error("Update of this parameter is not supported: {}\nRequest aborted",
-                            assignment.word);
-    }
-    Verdict verdict = Verdict::Error("Invalid input: {}", assignment.word);
-    if (EqualsIgnoringCase(assignment.key, "State")) {
-      return verdict + Verdict::Error("Acceptable State values are UP, DOWN, DRAIN and INACTIVE");
-    }
-    for (const std::string& hint : applied.refusal().hints()) {
-      verdict = std::move(verdict).Hint("{}", hint);
-    }
-    return verdict;
-  }
-  return {};
 }
 
 }  // namespace sluice::cli

@@ -34,11 +34,15 @@ const Row* FindKeyword(const Row (&table)[kCount], std::string_view word) {
 struct Assignment {
   std::string word;  // As it was written.
   std::string key;
-  // "Key+=5" gives "+5", and "Key-=5" gives "-5".
+  // The "+" of "Key+=5" or the "-" of "Key-=5", or nothing.
+  std::string sign;
   std::string value;
 };
 
-// A word without "=" takes the next word as its value, as in `update job 7 Nice=5`.
+// The value of a word without "=" is empty.
+Assignment SplitAssignment(const std::string& word);
+
+// Most words without "=" take the next word as their value, as in `update job 7 Nice=5`.
 Verdict ParseAssignments(Words words, std::vector<Assignment>& assignments);
 
 // What `scontrol update` was asked to do to jobs. They are named by `ids`, or else by name.
@@ -50,6 +54,5 @@ struct JobUpdate {
 
 Verdict ParseJobUpdate(std::span<const Assignment> assignments, JobUpdate& update);
 Verdict ParseNodeUpdate(std::span<const Assignment> assignments, v1::UpdateNodesRequest& request);
-Verdict ParsePartition(std::span<const Assignment> assignments, v1::PartitionSpec& spec);
 
 }  // namespace sluice::cli

@@ -59,6 +59,30 @@ TEST(Scontrol, UpdatesAJobByShortenedKeys) {
   EXPECT_EQ(outcome.err, "1_[4-5]: Job is no longer pending execution\n");
 }
 
+TEST(Scontrol, SetsTheSiteFactorAndResetsTheAge) {
+  FakeController controller;
+  controller.Reply(v1::JobOutcomes());
+  controller.Run("scontrol", Scontrol, {"update", "JobId=1", "ResetAccrueTime", "SiteFactor=-5"});
+  const auto request = controller.LastRequest<v1::UpdateJobsRequest>();
+  EXPECT_EQ(request.site_factor(), -5);
+  EXPECT_TRUE(request.reset_accrue_time());
+}
+
+TEST(Scontrol, UpdatesAPartitionByShortenedKeys) {
+  FakeController controller;
+  controller.Reply(v1::Empty());
+  controller.Run("scontrol", Scontrol,
+                 {"update", "part=gpu", "MaxT=1-0", "St=dr", "Nodes+=n5", "Alt=none",
+                  "JobDefaults=DefCpuPerGPU=2"});
+  const auto spec = controller.LastRequest<v1::PartitionSpec>();
+  EXPECT_EQ(spec.name(), "gpu");
+  EXPECT_EQ(spec.max_time(), 1440U);
+  EXPECT_EQ(spec.state(), v1::PartitionSpec::DRAIN);
+  EXPECT_EQ(spec.nodes(), "+n5");
+  EXPECT_TRUE(spec.has_alternate() && spec.alternate().empty());
+  EXPECT_EQ(spec.default_cpus_per_gpu(), 2U);
+}
+
 TEST(Scontrol, BadInputChangesNothing) {
   FakeController controller;
   for (const Arguments& words : {Arguments{"hold", ""},
@@ -69,6 +93,12 @@ TEST(Scontrol, BadInputChangesNothing) {
                                  {"update", "NodeName=n1", "State=DRAIN"},
                                  {"update", "NodeName=n1", "State=DRAIN", "Reason=bad", "fan"},
                                  {"update", "PartitionName=gpu", "MaxTime=soon"},
+                                 {"update", "PartitionName=gpu", "AllowGroups+=lab"},
+                                 {"update", "PartitionName=gpu", "CpuBind=core"},
+                                 {"update", "JobId=1", "Comment+=more"},
+                                 {"update", "NodeName=n1", "Features-=ssd"},
+                                 {"update", "NodeName=\xff", "Comment=x"},
+                                 {"delete", "PartitionName"},
                                  {"reboot", "n1"}}) {
     EXPECT_EQ(controller.Run("scontrol", Scontrol, words).status, 1) << Join(words, " ");
   }

@@ -1,6 +1,5 @@
 // squeue, sinfo and sacct.
 #include <gmock/gmock.h>
-#include <google/protobuf/text_format.h>
 #include <gtest/gtest.h>
 
 #include "cli/format/history_fields.h"
@@ -40,10 +39,8 @@ constexpr const char* kCluster = R"(
 template <typename Reply>
 std::string Listed(Verdict (*command)(Words, Client&), const char* reply_text,
                    const std::vector<std::string>& words) {
-  Reply reply;
-  EXPECT_TRUE(google::protobuf::TextFormat::ParseFromString(reply_text, &reply));
   FakeController controller;
-  controller.Reply(reply);
+  controller.Reply<Reply>(reply_text);
   const auto outcome = controller.Run("command", command, words);
   return outcome.out + outcome.err;
 }

@@ -96,6 +96,35 @@ TEST_F(SbatchTest, MistakesSubmitNothing) {
   EXPECT_TRUE(controller_.calls().empty());
 }
 
+TEST_F(SbatchTest, WhatSluiceLacksIsRefusedByName) {
+  EXPECT_THAT(Submit({"-N", "2,4"}).err,
+              HasSubstr("--nodes with a list of sizes is not supported"));
+  EXPECT_THAT(Submit({"--requeue=expedite"}).err, HasSubstr("--requeue=expedite is not supported"));
+  SetVariable("SBATCH_NETWORK", "x");
+  EXPECT_THAT(Submit({}).err, HasSubstr("--network is not supported"));
+  EXPECT_TRUE(controller_.calls().empty());
+}
+
+TEST_F(SbatchTest, AnEmptyNodeFileIsAMistake) {
+  EXPECT_THAT(Submit({"-F", "/dev/null"}).err, HasSubstr("/dev/null names no node"));
+}
+
+TEST_F(SbatchTest, VariablesSetTheUmaskAndTheWaitForSwitches) {
+  SetVariable("SLURM_UMASK", "027");
+  SetVariable("SBATCH_WAIT4SWITCH", "3:00");
+  Submit({"--switches=1"});
+  EXPECT_EQ(Spec().umask(), 027U);
+  EXPECT_EQ(Spec().switch_wait_seconds(), 180U);
+}
+
+TEST_F(SbatchTest, ACallerMayChooseTheStatusOfARefusal) {
+  SetVariable("SLURM_EXIT_ERROR", "9");
+  EXPECT_EQ(Submit({}).status, 0);
+  controller_.Expect({.refusal = Refusal(Error::kInvalidPartition)});
+  EXPECT_EQ(Submit({}).status, 9);
+  EXPECT_EQ(Submit({"--mem=x"}).status, 255);
+}
+
 TEST_F(SbatchTest, WaitOutlastsARestartAndReturnsTheJobsStatus) {
   v1::WaitReply end;
   end.set_state(v1::JOB_FAILED);
@@ -105,6 +134,15 @@ TEST_F(SbatchTest, WaitOutlastsARestartAndReturnsTheJobsStatus) {
   const auto outcome = Submit({"--wait", "--parsable"});
   EXPECT_EQ(outcome.out, "7\n");
   EXPECT_EQ(outcome.status, 42);
+}
+
+TEST_F(SbatchTest, TheScriptIsToldThePartsOfAMemoryBinding) {
+  EXPECT_EQ(Submit({"--mem-bind=nearby"}).status, 255);
+  Submit({"--mem-bind=prefer,local", "--mem-bind=v,map_mem:0,1"});
+  EXPECT_THAT(Environment(),
+              testing::IsSupersetOf({"SBATCH_MEM_BIND_TYPE=map_mem", "SBATCH_MEM_BIND_LIST=0,1",
+                                     "SBATCH_MEM_BIND_VERBOSE=verbose"}));
+  EXPECT_THAT(Environment(), Not(Contains("SBATCH_MEM_BIND_PREFER=prefer")));
 }
 
 }  // namespace

@@ -42,6 +42,13 @@ TEST(Directives, ReadTheSameFromWindowsAndTheWeb) {
   EXPECT_THAT(Read("\uFEFF#!/bin/sh\r\n#SBATCH\u00A0-t\u00A05\r\n").words, ElementsAre("-t", "5"));
 }
 
+TEST(Script, HasItsLineEndsJudgedByTheFirstLine) {
+  const auto cleaned = [](std::string text) { return CleanScript(text).ok() ? text : ""; };
+  EXPECT_EQ(cleaned("#!/bin/sh\r#SBATCH -t 5\rtrue\r"), "#!/bin/sh\n#SBATCH -t 5\ntrue\n");
+  EXPECT_EQ(cleaned("#!/bin/sh\r\nprintf 'a\rb'\r\n"), "#!/bin/sh\nprintf 'a\rb'\n");
+  EXPECT_EQ(cleaned("#!/bin/sh\necho a\r\n"), "#!/bin/sh\necho a\r\n");
+}
+
 TEST(Directives, TypographyIsRefusedWithTheCorrectedLine) {
   EXPECT_THAT(Read("#!/bin/sh\n#SBATCH \u2013time=5 \u2013J \u201Ca b\u201D\n").error,
               HasSubstr("#SBATCH --time=5 -J \"a b\""));
