@@ -186,6 +186,7 @@ void Announce(const Submission& submission, const v1::SubmitReply& reply,
 }  // namespace
 
 Verdict Sbatch(Words words, Client& client) {
+  ForgetParentJob();
   Submission submission;
   RETURN_IF_REFUSED(Prepare(words, client, submission));
   if (submission.options.test_only) return WithErrorStatus(Estimate(submission.request, client));

@@ -87,10 +87,10 @@ class Story {
   }
 
   void TellObstacles() {
-    Line("Job {} waits in partition {}; the reason is {}.", DisplayId(row_, TaskTextLimit()),
-         row_.partition, ReasonOf(row_.status()));
+    Line("Job {} waits in partition {} ({}).", DisplayId(row_, TaskTextLimit()), row_.partition,
+         ReasonOf(row_.status()));
     for (const auto& limit : explanation_.blocking_limits()) {
-      Line("  It is held back because {} ({}).", limit.detail(), limit.name());
+      Line("  {}: {}.", limit.name(), limit.detail());
     }
     for (const Blocker::Role role : {Blocker::DEPENDENCY, Blocker::RUNNING, Blocker::PLANNED}) {
       TellJobs(role);

@@ -88,8 +88,8 @@ void AddResources(const JobRow& row, Record& record) {
   const v1::JobStatus& status = row.status();
   record.Line("Partition={} AllocNode:Sid={}:{}", status.partition(), spec.submit_host(),
               spec.submit_session());
-  record.Line("ReqNodeList={} ExcNodeList={}", OrNull(spec.required_nodes()),
-              OrNull(spec.excluded_nodes()));
+  record.Line("ReqNodeList={} ExcNodeList={}", OrNull(TidyHostlist(spec.required_nodes())),
+              OrNull(TidyHostlist(spec.excluded_nodes())));
   record.Line("NodeList={}", status.nodes());
   if (const std::string& planned = row.job->outlook().planned_nodes(); !planned.empty()) {
     record.Extend(" SchedNodeList={}", planned);

@@ -4,6 +4,7 @@
 
 #include "common/base/strings.h"
 #include "common/job/job_state.h"
+#include "common/notation/hostlist.h"
 #include "common/notation/index_set.h"
 
 namespace sluice::cli {
@@ -145,6 +146,14 @@ std::string TresPerTask(const v1::JobSpec& spec) {
   if (!spec.has_cpus_per_task()) return spec.tres_per_task();
   return fmt::format("cpu={}{}{}", spec.cpus_per_task(), spec.tres_per_task().empty() ? "" : ",",
                      spec.tres_per_task());
+}
+
+std::string TidyHostlist(const std::string& hostlist) {
+  auto names = ExpandHostlist(hostlist);
+  if (!names.ok()) return hostlist;
+  std::ranges::sort(*names, HostLess);
+  names->erase(std::unique(names->begin(), names->end()), names->end());
+  return FoldHostlist(*names);
 }
 
 std::string PerGpu(int64_t amount) { return amount == 0 ? "" : fmt::format("gres/gpu:{}", amount); }

@@ -72,6 +72,9 @@ std::string ExclusiveText(const v1::JobStatus& status);
 std::string ExitText(const v1::ExitStatus& exit);
 std::string TresPerTask(const v1::JobSpec& spec);
 
+// A hostlist as a user wrote it, sorted and folded, with each host once.
+std::string TidyHostlist(const std::string& hostlist);
+
 // "gres/gpu:N", or nothing for 0.
 std::string PerGpu(int64_t amount);
 

@@ -47,6 +47,12 @@ std::vector<ColumnSpec> SplitNameFormat(std::string_view format) {
   return columns;
 }
 
+std::string HostOrderKey(std::string text) {
+  std::erase(text, '[');
+  if (text.empty()) text.push_back('~');
+  return text;
+}
+
 void PrintInColumns(std::span<const std::string> names) {
   for (size_t i = 0; i < names.size(); ++i) {
     Print(fmt::format("{:19}{}", names[i], i % 4 == 3 || i + 1 == names.size() ? '\n' : ' '));

@@ -24,6 +24,8 @@ enum FieldTraits : uint8_t {
   kSplits = 4,
   // The same, but only with --exact.
   kSplitsIfExact = 8,
+  // Aligned right, it outgrows its column rather than be cut, unless it is in parentheses.
+  kSpills = 16,
 };
 
 template <typename Row>
@@ -56,6 +58,9 @@ std::vector<ColumnSpec> SplitLetterFormat(std::string_view format);
 
 // "jobid:.8,name:10|,state".
 std::vector<ColumnSpec> SplitNameFormat(std::string_view format);
+
+// What HostLess is to compare, so that hostlists sort by their first hosts and an empty one last.
+std::string HostOrderKey(std::string text);
 
 // Where a listing's format may come from, most binding first.
 struct FormatSources {
@@ -153,18 +158,22 @@ class Table {
   void Write(std::span<const Row> rows, bool with_header,
              void (*write)(std::string_view) = Print) const {
     std::string line;
-    const auto write_line = [&](const auto& text_of) {
+    const auto write_line = [&](const Row* row) {
       line = prefix_;
       for (const Column& column : columns_) {
-        AppendCell(line, text_of(*column.field), column.shape);
+        const Field<Row>& field = *column.field;
+        const std::string text = row ? field.Show(*row) : std::string(field.header);
+        CellShape shape = column.shape;
+        if (row && shape.right && (field.traits & kSpills) && !text.starts_with('(')) {
+          shape.width = std::max(shape.width, text.size());
+        }
+        AppendCell(line, text, shape);
         line += column.suffix;
       }
       write(line += '\n');
     };
-    if (with_header) write_line([](const Field<Row>& field) { return field.header; });
-    for (const size_t index : SortedIndexes(rows)) {
-      write_line([&](const Field<Row>& field) { return field.Show(rows[index]); });
-    }
+    if (with_header) write_line(nullptr);
+    for (const size_t index : SortedIndexes(rows)) write_line(&rows[index]);
   }
 
  private:
@@ -216,7 +225,7 @@ class Table {
       if (key->field->number) {
         sort_by(key->field->number, std::less<>());
       } else if (key->field->traits & kHostOrder) {
-        sort_by(key->field->text, HostLess);
+        sort_by([&](const Row& row) { return HostOrderKey(key->field->text(row)); }, HostLess);
       } else {
         sort_by(key->field->text, std::less<>());
       }

@@ -17,10 +17,23 @@ namespace {
 
 using Variables = std::map<std::string, std::string, std::less<>>;
 
-// Those that sbatch sets. Within a job they describe that job, and not the one that it submits. The
-// node drops the rest of the parent's variables.
-constexpr std::string_view kOwnVariables =
-    "SLURM_EXPORT_ENV,SLURM_GET_USER_ENV,SLURM_GPUS_PER_NODE,SLURM_GPU_BIND,SLURM_HINT";
+// Variables that describe a job, and not one that it submits, if `witness` shows that Sluice set
+// them. The node drops the rest of the parent's SLURM_* variables.
+struct ParentVariables {
+  const char* witness;
+  std::string_view names;
+};
+
+constexpr ParentVariables kParentVariables[] = {
+    {"SLURM_JOB_ID",
+     "SLURM_EXPORT_ENV,SLURM_GET_USER_ENV,SLURM_GPUS_PER_NODE,SLURM_GPU_BIND,SLURM_HINT,"
+     "SLURM_MEM_BIND,SLURM_TRES_BIND"},
+    {"SBATCH_MEM_BIND_VERBOSE",
+     "SBATCH_MEM_BIND,SBATCH_MEM_BIND_LIST,SBATCH_MEM_BIND_PREFER,SBATCH_MEM_BIND_TYPE,"
+     "SBATCH_MEM_BIND_VERBOSE"},
+    {"SLURM_JOB_GPUS",
+     "CUDA_VISIBLE_DEVICES,GPU_DEVICE_ORDINAL,ROCR_VISIBLE_DEVICES,ZE_AFFINITY_MASK"},
+};
 
 struct NamedLimit {
   std::string_view name;
@@ -97,13 +110,16 @@ Verdict SetUmask(v1::JobSpec& spec) {
 
 }  // namespace
 
+void ForgetParentJob() {
+  for (const auto& [witness, names] : kParentVariables) {
+    if (Variable(witness).empty()) continue;
+    for (const std::string_view name : SplitList(names)) unsetenv(std::string(name).c_str());
+  }
+}
+
 Verdict ExportEnvironment(JobOptions& options, const char* const* environment, std::string& block) {
   Variables present;
   for (; *environment != nullptr; ++environment) AddEntry(present, *environment);
-  if (present.contains("SLURM_JOB_ID")) {
-    std::erase_if(present,
-                  [](const auto& entry) { return ListContains(kOwnVariables, entry.first); });
-  }
 
   const std::vector<std::string_view> items = SplitExports(options.exports);
   const auto has_word = [&items](std::string_view word) {

@@ -8,6 +8,10 @@
 
 namespace sluice::cli {
 
+// Within a job, takes the variables that describe that job out of this process's environment, so
+// that they are neither read as options nor passed on.
+void ForgetParentJob();
+
 // The entries of `environment` that --export and --export-file choose, each ended by a NUL byte.
 // Marks the spec if the job is to start from the variables of a login.
 Verdict ExportEnvironment(JobOptions& options, const char* const* environment, std::string& block);

@@ -55,6 +55,21 @@ std::string Nodes(const std::vector<std::string>& words) {
   return Listed<v1::ClusterDescription>(Sinfo, kCluster, words);
 }
 
+constexpr const char* kPlacedJobs = R"(
+  jobs { id: 1 spec { required_nodes: "n3,n1,n2,n1" } status { reason: "Resources" time_limit: 2160 } }
+  jobs { id: 2 status { state: JOB_RUNNING nodes: "n3" time_limit: 1 } }
+  jobs { id: 3 status { state: JOB_RUNNING nodes: "n[1-2]" time_limit: 1 } })";
+
+TEST(Squeue, LengthsAndNodesOnTheRightAreNeverCut) {
+  EXPECT_EQ(Listed<v1::JobPage>(Squeue, kPlacedJobs, {"-Si", "-o", "%.4l|%4l|%.4R"}),
+            "TIME|TIME|NODE\n1-12:00:00|1-12|(Res\n1:00|1:00|  n3\n1:00|1:00|n[1-2]\n");
+}
+
+TEST(Squeue, HostlistsAreFoldedAndSortedByTheirFirstHost) {
+  EXPECT_EQ(Listed<v1::JobPage>(Squeue, kPlacedJobs, {"-hSN", "-o", "%i:%n"}),
+            "3:\n2:\n1:n[1-3]\n");
+}
+
 TEST(Squeue, SortsByStateAndPriorityAndRejoinsWaitingTasks) {
   EXPECT_EQ(Queue({"-o", "%i|%.4j|%2t|%l|%M|%R"}),
             "JOBID|NAME|ST|TIME_LIMIT|TIME|NODELIST(REASON)\n"

@@ -57,7 +57,7 @@ TEST(Why, NamesAllThatIsInTheWay) {
   const std::vector<v1::Node> nodes = Nodes();
   EXPECT_EQ(
       ExplanationText(FromText<v1::Explanation>(kWaiting), std::span(nodes).last(1), kDisplay),
-      "Job 3 waits in partition batch; the reason is Resources.\n"
+      "Job 3 waits in partition batch (Resources).\n"
       "  Job 1 of alice is using n1 until 1970-01-02T00:30:00 (in 30 minutes).\n"
       "  Reservation pm holds n1 for maintenance from 1970-01-02T02:00:00 (in 2 hours) until "
       "1970-01-02T03:00:00 (in 3 hours).\n"

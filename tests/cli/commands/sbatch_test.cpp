@@ -145,5 +145,19 @@ TEST_F(SbatchTest, TheScriptIsToldThePartsOfAMemoryBinding) {
   EXPECT_THAT(Environment(), Not(Contains("SBATCH_MEM_BIND_PREFER=prefer")));
 }
 
+TEST_F(SbatchTest, AJobDoesNotPassOnItsBindingOrItsGpus) {
+  for (const char* name : {"SLURM_JOB_ID", "SLURM_JOB_GPUS", "CUDA_VISIBLE_DEVICES"}) {
+    SetVariable(name, "1");
+  }
+  SetVariable("SLURM_HINT", "nomultithread");
+  SetVariable("SBATCH_MEM_BIND", "local");
+  SetVariable("SBATCH_MEM_BIND_VERBOSE", "quiet");
+  Submit({});
+  EXPECT_FALSE(Spec().has_threads_per_core());
+  for (const char* part : {"CUDA_VISIBLE_DEVICES=", "MEM_BIND=", "SLURM_HINT="}) {
+    EXPECT_THAT(Environment(), Not(Contains(HasSubstr(part))));
+  }
+}
+
 }  // namespace
 }  // namespace sluice::cli
