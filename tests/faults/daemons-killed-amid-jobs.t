@@ -10,7 +10,7 @@ alice$ cat >job.sh <<'END'
 root$ for round in $(seq 40); do
 >   case $((round % 4)) in 0) victims='ctl n1 n2' ;; 1) victims=n1 ;; 2) victims=ctl ;; 3) victims='n1 n2' ;; esac
 >   daemon kill $victims; daemon start $victims; sleep 0.$((round % 3))7
->   [ -e /srv/home/alice/submitted ] && break
+>   if [ -e /srv/home/alice/submitted ]; then break; fi
 > done
 alice$ await 'ls submitted'; await 'squeue -h | wc -l' 0; wc -l <accepted; sort runs | uniq -d; sort accepted | cmp - <(sort runs)
 | 300

@@ -21,7 +21,7 @@ alice$ . ./local; sbatch -Q --wrap 'touch began; until [ -e go ]; do sleep 0.1; 
 > await 'ls began'; sluice down; touch go; await '! pgrep -u alice ^sluice'
 | The cluster is down; its state stays in /srv/home/alice/my cluster.
 | These jobs run on, and the next `sluice up` records their ends: 2
-alice$ . ./local; sluice up >/dev/null; sluice up >/dev/null; await-job 2 FAILED; sacct -nXP -o jobid,state,exitcode
+alice$ . ./local; sluice up >/dev/null; sluice up >/dev/null; await-job 2 FAILED; sacct -j 1,2,3 -nXP -o jobid,state,exitcode
 | 1|COMPLETED|0:0
 | 2|FAILED|4:0
 | 3|PENDING|0:0

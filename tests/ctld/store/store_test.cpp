@@ -1,0 +1,126 @@
+#include "ctld/store/store.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "common/base/file.h"
+#include "ctld/core/job_control.h"
+#include "ctld/store/database.h"
+#include "tests/ctld/test_controller.h"
+
+namespace sluice::store {
+namespace {
+
+using core::Proto;
+using core::TestController;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using namespace std::chrono_literals;
+
+std::vector<uint32_t> History(Store& store, const std::string& request) {
+  const auto cursor = *store.ReadHistory(*HistoryQuery::Create(Proto<v1::HistoryRequest>(request)));
+  v1::JobPage page;
+  while (!cursor->done()) EXPECT_TRUE(cursor->NextPage(page).ok());
+  std::vector<uint32_t> ids;
+  for (const v1::Job& job : page.jobs()) ids.push_back(job.id());
+  return ids;
+}
+
+Status Commit(Store& store, const core::Changes& changes) {
+  const core::Changes* const all[] = {&changes};
+  return store.Commit(all);
+}
+
+std::string Complaint(const std::string& folder, const std::string& cluster) {
+  const auto store = OpenSqliteStore(folder, cluster);
+  return store.ok() ? "" : store.refusal().ToString();
+}
+
+TEST(Store, AJobComesBackByteForByte) {
+  TestController cluster;
+  const JobId id = cluster.Submit(R"(name: 'caf\303\251 \377' comment: '"; DROP TABLE jobs')");
+  const core::JobRecord before = cluster.job(id);
+  cluster.Crash();
+  EXPECT_EQ(cluster.job(id).spec->SerializeAsString(), before.spec->SerializeAsString());
+  EXPECT_EQ(cluster.job(id).status.DebugString(), before.status.DebugString());
+  EXPECT_EQ(*cluster.store().ReadBlob(before.notes.script_hash()), "#!/bin/sh\n");
+}
+
+TEST(Store, OldJobsLeaveTheQueueButKeepTheirIdsAndFates) {
+  TestController cluster;
+  const JobId id = cluster.Submit("");
+  cluster.Exit(id, 7);
+  const core::Snapshot snapshot = *cluster.store().Load(cluster.now() + 1s, cluster.now());
+  EXPECT_TRUE(snapshot.jobs.empty());
+  EXPECT_EQ(snapshot.last_job, id);
+  EXPECT_EQ((*cluster.store().ReadFate(id))->exit.code(), 7);
+  EXPECT_FALSE(cluster.store().ReadFate(JobId{2})->has_value());
+}
+
+TEST(Store, HistorySelectsByWindowStateAndAttempt) {
+  TestController cluster("SchedulerParameters=requeue_delay=0\n");
+  cluster.Exit(cluster.Submit(""), 0);
+  cluster.Wait(1h);
+  cluster.Exit(cluster.Submit("", core::kBob), 1);
+  cluster.Submit("");
+  ASSERT_TRUE(cluster.Call(&core::RequeueJobs, "filter { jobs { id: 3 } }").ok());
+
+  Store& store = cluster.store();
+  EXPECT_THAT(History(store, ""), ElementsAre(1, 2, 3));
+  EXPECT_THAT(History(store, "all_attempts: true"), ElementsAre(1, 2, 3, 3));
+  EXPECT_THAT(History(store, fmt::format("start_time: {}", ToUnix(cluster.now() - 1min))),
+              ElementsAre(2, 3));
+  EXPECT_THAT(History(store, "filter { states: JOB_FAILED }"), ElementsAre(2));
+  EXPECT_THAT(History(store, "filter { uids: 1001 }"), ElementsAre(1, 3));
+}
+
+TEST(Store, ACommitThatCannotBeWrittenLeavesNothing) {
+  const ScratchFolder folder;
+  const auto store = *OpenSqliteStore(folder / "", "test");
+  core::Changes changes;
+  changes.records[{core::RecordKind::kNode, "n1"}] = "";
+  changes.blobs["large"] = std::string(8 << 20, 'x');
+
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  const rlimit small{1 << 20, limit.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  const Status refused = Commit(*store, changes);
+  setrlimit(RLIMIT_FSIZE, &limit);
+
+  EXPECT_FALSE(refused.ok());
+  EXPECT_TRUE(store->Load({}, {})->records.empty());
+  EXPECT_TRUE(Commit(*store, changes).ok());
+  EXPECT_EQ(store->Load({}, {})->records.size(), 1);
+}
+
+TEST(Store, ServesOneControllerOfOneCluster) {
+  const ScratchFolder folder;
+  {
+    const auto store = OpenSqliteStore(folder / "", "one");
+    EXPECT_THAT(Complaint(folder / "", "one"), HasSubstr("another controller"));
+  }
+  EXPECT_THAT(Complaint(folder / "", "two"), HasSubstr("belongs to cluster one"));
+  EXPECT_EQ(Complaint(folder / "", "one"), "");
+}
+
+TEST(Store, AFileThatItCannotReadIsLeftAlone) {
+  const ScratchFolder folder;
+  const std::string path = folder / "sluice.db";
+  ASSERT_EQ(Complaint(folder / "", "test"), "");
+  ASSERT_TRUE(Database::Open(path, false)->Script("PRAGMA user_version = 1000").ok());
+  const std::string later = *ReadFile(path);
+  EXPECT_THAT(Complaint(folder / "", "test"), HasSubstr("format 1000"));
+  EXPECT_EQ(*ReadFile(path), later);
+
+  std::filesystem::resize_file(path, 20);
+  EXPECT_NE(Complaint(folder / "", "test"), "");
+  EXPECT_EQ(std::filesystem::file_size(path), 20);
+}
+
+}  // namespace
+}  // namespace sluice::store
