@@ -86,7 +86,8 @@ uint32_t Ledger::CpusWithRoom(NodeIndex index, int64_t parts) const {
                                [&](int32_t load) { return load + parts <= kPartsPerCpu; });
 }
 
-// The least loaded CPUs, and among those the ones on the job's side of any reservation.
+// The least loaded CPUs; among those the ones on the job's side of any reservation, and then the
+// ones that no suspended job needs back.
 IndexSet Ledger::AssignCpus(const Grant& grant, ReservationId reservation) const {
   const Node& node = nodes_[grant.node];
   const auto foreign = [&](uint32_t cpu) {
@@ -97,11 +98,15 @@ IndexSet Ledger::AssignCpus(const Grant& grant, ReservationId reservation) const
     }
     return owner != reservation;
   };
+  std::vector<bool> lent(node.cpu_load.size());
+  for (const Hold& hold : node.holds) {
+    if (!hold.HasCpus()) ForEachCpu(hold, lent.size(), [&](size_t cpu) { lent[cpu] = true; });
+  }
   std::vector<uint32_t> order(node.cpu_load.size());
   std::iota(order.begin(), order.end(), 0);
   const auto chosen = order.begin() + grant.cpus;
   std::ranges::partial_sort(order, chosen, {}, [&](uint32_t cpu) {
-    return std::tuple(node.cpu_load[cpu], foreign(cpu), cpu);
+    return std::tuple(node.cpu_load[cpu], foreign(cpu), bool{lent[cpu]}, cpu);
   });
   IndexSet cpus;
   std::for_each(order.begin(), chosen, [&](uint32_t cpu) { cpus.Add(cpu); });

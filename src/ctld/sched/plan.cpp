@@ -13,6 +13,19 @@ Resources Masked(Resources amount, const Resources& pattern) {
 
 Resources CpusOf(const Hold& hold) { return {{hold.taken[Resources::kCpuParts]}}; }
 
+Resources Kept(const Hold& hold, const Rights& rights, Reach reach) {
+  Resources kept = hold.taken;
+  return kept -= Gain(hold, rights, reach);
+}
+
+// The part of a node that a job is confined to, if there is one.
+const Resources* ConfiningPart(const Ledger& ledger, NodeIndex index, const Rights& rights) {
+  const Reservation* own = ledger.FindReservation(rights.reservation);
+  if (own == nullptr || own->flexible || index >= ledger.node_count()) return nullptr;
+  const auto part = own->parts.find(index);
+  return part == own->parts.end() ? nullptr : &part->second.amount;
+}
+
 }  // namespace
 
 Resources Gain(const Hold& hold, const Rights& rights, Reach reach) {
@@ -109,26 +122,43 @@ const Timeline& Plan::View(NodeIndex index, const Rights& rights, Reach reach) {
     node.special_rights = relevant;
     node.special_reach = reach;
   }
-  if (view->version != live.version || now_ >= view->valid_until)
-    Build(index, relevant, reach, *view);
+  if (view->version != live.version || now_ >= view->valid_until) {
+    kept_.clear();
+    for (const Hold& hold : live.holds) kept_.push_back(Kept(hold, relevant, reach));
+    Build(index, relevant, view->timeline);
+    view->version = live.version;
+    view->valid_until = live.holds.empty() ? kNever : Lifetime(live.holds.front()).end;
+  }
   return view->timeline;
 }
 
-void Plan::Build(NodeIndex index, const Rights& rights, Reach reach, CachedView& view) const {
+const Timeline& Plan::ViewWithout(NodeIndex index, const Rights& rights,
+                                  const std::set<JobId>& victims) {
+  kept_.clear();
+  for (const Hold& hold : ledger_.node(index).holds) {
+    const bool is_victim = victims.contains(hold.tenant.job);
+    kept_.push_back(Kept(hold, rights, is_victim ? Reach::kPreemptible : Reach::kLeaving));
+  }
+  work_ += kept_.size() + 1;
+  Build(index, rights, scratch_);
+  return scratch_;
+}
+
+void Plan::Build(NodeIndex index, const Rights& rights, Timeline& timeline) const {
   const Ledger::Node& live = ledger_.node(index);
   const NodeType& type = ledger_.TypeOf(index);
   const Resources capacity = type.Capacity();
-  const auto blocked_by = [&](const Hold& hold) {
-    Resources blocked = hold.taken;
-    blocked -= Gain(hold, rights, reach);
-    return Clash(hold.tenant.rights, rights) && blocked != Resources{} ? capacity : blocked;
+  const auto blocked_by = [&](size_t i) -> const Resources& {
+    const bool clashes = Clash(live.holds[i].tenant.rights, rights) && kept_[i] != Resources{};
+    return clashes ? capacity : kept_[i];
   };
 
-  Timeline& timeline = view.timeline;
   Resources free = capacity;
-  for (const Hold& hold : live.holds) free -= blocked_by(hold);
+  for (size_t i = 0; i < kept_.size(); ++i) free -= blocked_by(i);
   timeline.Reset(free, type.Dimensions());
-  for (const Hold& hold : live.holds) timeline.Give(blocked_by(hold), {Lifetime(hold).end, kNever});
+  for (size_t i = 0; i < kept_.size(); ++i) {
+    timeline.Give(blocked_by(i), {Lifetime(live.holds[i]).end, kNever});
+  }
   for (const Claim& claim : nodes_[index].claims) {
     timeline.Take(Clash(claim.rights, rights) ? capacity : claim.taken, claim.window);
   }
@@ -139,8 +169,6 @@ void Plan::Build(NodeIndex index, const Rights& rights, Reach reach, CachedView&
       for (const Interval window : reservation->windows) timeline.Take(capacity, window);
     }
   }
-  view.version = live.version;
-  view.valid_until = live.holds.empty() ? kNever : Lifetime(live.holds.front()).end;
 }
 
 // A reservation of part of a node divides the dimensions that it names. A job sees the other side
@@ -148,8 +176,9 @@ void Plan::Build(NodeIndex index, const Rights& rights, Reach reach, CachedView&
 void Plan::ApplyPart(NodeIndex index, const Reservation& reservation, const Rights& rights,
                      Timeline& timeline) const {
   const Resources& part = reservation.parts.at(index).amount;
+  const Resources* own = ConfiningPart(ledger_, index, rights);
   const bool inside = reservation.id == rights.reservation;
-  if (inside && (reservation.flexible || index >= ledger_.node_count())) return;
+  if (inside && own == nullptr) return;
   Resources other_side = part;
   if (inside) {
     other_side = Masked(ledger_.TypeOf(index).Capacity(), part);
@@ -157,12 +186,19 @@ void Plan::ApplyPart(NodeIndex index, const Reservation& reservation, const Righ
   }
   // Jobs on the other side that have spilled over the divide still count for the excess.
   Timeline unused;
-  unused.Reset(other_side, Resources::kDimensions);
+  unused.Reset(other_side, ledger_.TypeOf(index).Dimensions());
+  if (!inside && own != nullptr) {
+    // For that long, the part lies beyond the job's own divide and is counted there.
+    for (const Interval window : ledger_.FindReservation(rights.reservation)->windows) {
+      unused.Take(Masked(part, *own), window);
+    }
+  }
   const auto count = [&](const Rights& theirs, const Resources& taken, Interval window) {
     if ((theirs.reservation == reservation.id) != inside) unused.Take(Masked(taken, part), window);
   };
-  for (const Hold& hold : ledger_.node(index).holds) {
-    if (hold.HasCpus()) count(hold.tenant.rights, hold.taken, Lifetime(hold));
+  const std::vector<Hold>& holds = ledger_.node(index).holds;
+  for (size_t i = 0; i < holds.size(); ++i) {
+    count(holds[i].tenant.rights, kept_[i], Lifetime(holds[i]));
   }
   for (const Claim& claim : nodes_[index].claims) count(claim.rights, claim.taken, claim.window);
 

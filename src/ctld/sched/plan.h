@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -54,8 +55,13 @@ class Plan {
   // concerns the same node.
   const Timeline& View(NodeIndex node, const Rights& rights, Reach reach);
 
-  // Counts the views taken, as a measure of work done.
+  // The same once `victims` are preempted and the jobs that are leaving have left. It is valid
+  // until the next call of this function.
+  const Timeline& ViewWithout(NodeIndex node, const Rights& rights, const std::set<JobId>& victims);
+
+  // Counts the looks at a node or a job, as a measure of work done. A view is one.
   uint64_t work() const { return work_; }
+  void Spend(uint64_t work) { work_ += work; }
 
  private:
   struct CachedView {
@@ -75,7 +81,8 @@ class Plan {
   };
 
   void AddClaim(NodeIndex index, const Claim& claim);
-  void Build(NodeIndex index, const Rights& rights, Reach reach, CachedView& view) const;
+  // Both take from `kept_` what each hold of the node keeps from the job.
+  void Build(NodeIndex index, const Rights& rights, Timeline& timeline) const;
   void ApplyPart(NodeIndex index, const Reservation& reservation, const Rights& rights,
                  Timeline& timeline) const;
   Interval Lifetime(const Hold& hold) const {
@@ -85,6 +92,8 @@ class Plan {
   const Ledger& ledger_;
   std::vector<Node> nodes_;
   std::vector<NodeIndex> claimed_;
+  std::vector<Resources> kept_;
+  Timeline scratch_;
   Time now_;
   uint64_t work_ = 0;
 };

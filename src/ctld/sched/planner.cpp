@@ -1,9 +1,41 @@
 #include "ctld/sched/planner.h"
 
+#include "ctld/sched/lessons.h"
 #include "ctld/sched/preemption.h"
 #include "ctld/sched/search.h"
 
 namespace sluice::sched {
+namespace {
+
+// What starting a job costs the caller, in looks at a node.
+constexpr uint64_t kWorkPerStart = 200;
+
+Request Resized(const Request& request, Size size) {
+  return {request.shape, size.memory, size.length};
+}
+
+Size LeastSize(const Entry& entry) { return {entry.request.memory, entry.min_length}; }
+
+// With --time-min, for the most whole minutes that fit.
+std::optional<Placement> FitLongest(Plan& plan, const Entry& entry, const NodeSet& nodes) {
+  const auto fit = [&](Duration length) {
+    return FitNow(plan, Resized(entry.request, {entry.request.memory, length}), nodes);
+  };
+  std::optional<Placement> best = fit(entry.min_length);
+  if (!best || entry.min_length == entry.request.length) return best;
+  if (std::optional<Placement> whole = fit(entry.request.length)) return whole;
+  Minutes fits = std::chrono::floor<Minutes>(entry.min_length);
+  for (Minutes fails = std::chrono::ceil<Minutes>(entry.request.length);
+       fails - fits > Minutes{1};) {
+    const Minutes middle = (fits + fails) / 2;
+    std::optional<Placement> longer = fit(middle);
+    (longer ? fits : fails) = middle;
+    if (longer) best = std::move(longer);
+  }
+  return best;
+}
+
+}  // namespace
 
 Wait Obstacle(const Ledger& ledger, const Request& request, Time now) {
   NodeSet outside_maintenance = ledger.usable();
@@ -21,52 +53,48 @@ Wait Obstacle(const Ledger& ledger, const Request& request, Time now) {
   return FitEmpty(ledger, request, ledger.usable()) ? Wait::kMaintenance : Wait::kUnavailable;
 }
 
-bool Planner::Frontier::Covers(Mebibytes memory, Duration length) const {
-  return std::ranges::any_of(corners_, [&](const auto& corner) {
-    return corner.first <= memory && corner.second <= length;
-  });
-}
-
-void Planner::Frontier::Add(Mebibytes memory, Duration length) {
-  std::erase_if(corners_, [&](const auto& corner) {
-    return memory <= corner.first && length <= corner.second;
-  });
-  corners_.emplace_back(memory, length);
-}
-
 Planner::Planner(const Ledger& ledger, Policy policy)
-    : ledger_(ledger), policy_(std::move(policy)), plan_(ledger) {}
+    : ledger_(ledger),
+      policy_(std::move(policy)),
+      plan_(ledger),
+      lessons_(std::make_unique<Lessons>()) {}
+
+Planner::~Planner() = default;
 
 void Planner::Restart() {
   stale_ = false;
+  replanning_ = true;
   queue_.Reorder();
   plan_.Clear();
   cursor_ = 0;
+  outdated_ = kNever;
   unclosed_ = NodeSet(ledger_.node_count());
   for (const auto& [weight, nodes] : ledger_.by_weight()) unclosed_ |= nodes;
   placed_.assign(policy_.partitions.size(), 0);
+  placed_of_array_.clear();
   blocked_.assign(policy_.partitions.size(), false);
-  lessons_.clear();
+  lessons_->Clear();
   previous_places_ = std::exchange(places_, {});
 }
 
 void Planner::Run(Time now, Dispatcher& dispatcher, uint64_t work) {
+  if (now != plan_.now()) lessons_->Clear();
   plan_.set_now(now);
+  work_limit_ = plan_.work() + std::clamp<uint64_t>(work, 1, INT64_MAX);
   // Jobs that sort last cannot change what was decided for those ahead of them.
-  if (std::exchange(finished_, false) && (stale_ || !queue_.AppendArrivals())) Restart();
+  if (std::exchange(finished_, false) && (stale_ || now >= outdated_ || !queue_.AppendArrivals())) {
+    Restart();
+  }
 
-  const uint64_t limit = plan_.work() + work;
-  uint64_t examined = 0;
-  for (; cursor_ < queue_.size(); ++cursor_, ++examined) {
-    if (plan_.work() + examined >= limit) return;
+  const bool shortest_first = policy_.shortest_first && policy_.backfill;
+  for (; cursor_ < queue_.size(); ++cursor_) {
     Entry& entry = queue_[cursor_];
     if (entry.gone) continue;
-    if (policy_.shortest_first &&
-        placed_[entry.request.shape->partition] >= policy_.reserve_depth) {
+    if (shortest_first && placed_[entry.request.shape->partition] >= policy_.reserve_depth) {
       deferred_.push_back(cursor_);
       deferred_sorted_ = false;
-    } else {
-      Examine(entry, dispatcher);
+    } else if (!Examine(entry, dispatcher)) {
+      return;
     }
   }
   if (!std::exchange(deferred_sorted_, true)) {
@@ -74,122 +102,156 @@ void Planner::Run(Time now, Dispatcher& dispatcher, uint64_t work) {
       return std::pair(queue_[position].request.length, position);
     });
   }
-  for (; !deferred_.empty(); deferred_.pop_back(), ++examined) {
-    if (plan_.work() + examined >= limit) return;
-    if (Entry& entry = queue_[deferred_.back()]; !entry.gone) Examine(entry, dispatcher);
+  for (; !deferred_.empty(); deferred_.pop_back()) {
+    if (Entry& entry = queue_[deferred_.back()]; !entry.gone && !Examine(entry, dispatcher)) return;
   }
   finished_ = true;
-  previous_places_.clear();
+  if (std::exchange(replanning_, false)) previous_places_.clear();
 }
 
-void Planner::Examine(Entry& entry, Dispatcher& dispatcher) {
-  const Shape& shape = *entry.request.shape;
-  const uint32_t partition = shape.partition;
-  if (!lessons_[&shape].cannot_start.Covers(entry.request.memory, entry.min_length) ||
-      (entry.has_siblings && places_.contains(entry.rank.job))) {
-    StartCopies(entry, dispatcher);
-    if (entry.gone) return;
-  }
-  if (entry.opportunistic) return;
+bool Planner::Examine(Entry& entry, Dispatcher& dispatcher) {
+  if (OutOfWork()) return false;
+  plan_.Spend(1);
+  // The places that a job has by one of its entries must not stand in the way of another.
+  std::vector<Place> former;
+  if (entry.has_siblings) former = LiftPlaces(entry.rank.job);
 
-  Lessons& lessons = lessons_[&shape];
-  entry.wait = Diagnose(entry, lessons);
-  if (entry.wait == Wait::kResources) {
-    if (blocked_[partition]) entry.wait = Wait::kPriority;
-    if (!blocked_[partition] && !policy_.backfill) unclosed_ -= policy_.partitions[partition];
-    blocked_[partition] = true;
-  }
-  if (policy_.backfill && entry.wait != Wait::kUnavailable) Reserve(entry, lessons);
+  const uint32_t copies = entry.copies;
+  const bool done = StartSomehow(entry, dispatcher);
+  if (!former.empty() && (entry.gone || entry.copies != copies)) Invalidate();
+  if (entry.gone) return true;
+
+  const Time to_beat = former.empty() ? kNever : former.front().placement.window.begin;
+  if (done && !entry.opportunistic && PlanAhead(entry, to_beat, dispatcher)) return true;
+  for (Place& place : former) AddPlace(std::move(place));
+  return done;
 }
 
-void Planner::StartCopies(Entry& entry, Dispatcher& dispatcher) {
-  // The place that a job has by one of its entries must not keep it from starting by another.
-  std::vector<Place> lifted;
-  if (const auto own = places_.find(entry.rank.job); entry.has_siblings && own != places_.end()) {
-    lifted = own->second;
-    for (const Place& place : lifted) plan_.Remove(entry.rank.job, *place.shape, place.placement);
+// A job's entries of equal precedence are all tried before any of them preempts or blocks others.
+bool Planner::StartSomehow(Entry& entry, Dispatcher& dispatcher) {
+  for (Entry* way = &entry; way != nullptr;) {
+    if (!StartCopies(*way, dispatcher)) return false;
+    if (entry.gone || !entry.has_siblings) break;
+    Rank next = way->rank;
+    ++next.alternative;
+    way = queue_.Find(next);
   }
+  return true;
+}
 
-  while (!entry.gone) {
-    const std::optional<Placement> placement = TryStart(entry);
-    if (!placement) break;
-    dispatcher.Start(entry, *placement, blocked_[entry.request.shape->partition]);
-    if (!lifted.empty()) Invalidate();
-  }
-  if (entry.gone) return;
-  for (const Place& place : lifted) plan_.Add(entry.rank.job, *place.shape, place.placement);
-
+bool Planner::StartCopies(Entry& entry, Dispatcher& dispatcher) {
   const Shape* shape = entry.request.shape;
-  const bool may_preempt = shape->rights.preempt_rank > 0 && ledger_.has_preemptible();
-  if (may_preempt && (entry.opportunistic || TryPreempt(entry, dispatcher))) return;
-  lessons_[shape].cannot_start.Add(entry.request.memory, entry.min_length);
-}
-
-std::optional<Placement> Planner::TryStart(const Entry& entry) {
-  std::optional<Placement> placement = FitNow(plan_, entry.request, unclosed_);
-  if (placement || entry.min_length == entry.request.length) return placement;
-
-  const Request shortest{entry.request.shape, entry.request.memory, entry.min_length};
-  placement = FitNow(plan_, shortest, unclosed_);
-  if (placement) {
-    const Time until =
-        std::min(FitsUntil(plan_, *shortest.shape, *placement), plan_.now() + entry.request.length);
-    placement->window.end = plan_.now() + std::chrono::floor<Minutes>(until - plan_.now());
+  if (lessons_->Of(shape).to_start.Covers(LeastSize(entry))) return true;
+  while (const std::optional<Placement> placement = FitLongest(plan_, entry, unclosed_)) {
+    dispatcher.Start(entry, *placement, blocked_[shape->partition]);
+    plan_.Spend(kWorkPerStart);
+    if (entry.gone) return true;
+    if (OutOfWork()) return false;
   }
-  return placement;
+  lessons_->Of(shape).to_start.Add(LeastSize(entry), [&](Size size) {
+    return MightFitNow(plan_, Resized(entry.request, size), unclosed_);
+  });
+  return true;
 }
 
-bool Planner::TryPreempt(const Entry& entry, Dispatcher& dispatcher) {
+bool Planner::PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
+  const uint32_t partition = entry.request.shape->partition;
+  entry.wait = Diagnose(entry);
+  const bool placed = entry.wait != Wait::kUnavailable && to_beat > plan_.now() &&
+                      (Preempt(entry, dispatcher) || Reserve(entry, to_beat));
+  if (entry.wait != Wait::kResources) return placed;
+  if (blocked_[partition]) {
+    entry.wait = Wait::kPriority;
+  } else {
+    blocked_[partition] = true;
+    if (!policy_.backfill) unclosed_ -= policy_.partitions[partition];
+  }
+  return placed;
+}
+
+Wait Planner::Diagnose(const Entry& entry) {
+  Size size = LeastSize(entry);
+  const Request request = Resized(entry.request, size);
+  if (!request.shape->layout.licenses.empty() && !LicensesFree(plan_, request)) {
+    return Wait::kLicenses;
+  }
+  if (ledger_.reservations().empty()) {
+    if (ledger_.all_usable()) return Wait::kResources;
+    size.length = {};
+  }
+  Obstacles& known = lessons_->Of(request.shape).obstacles;
+  Wait obstacle = known.Find(size);
+  if (obstacle == Wait::kUnexamined) {
+    obstacle = Obstacle(ledger_, request, plan_.now());
+    known.Add(size, obstacle);
+    plan_.Spend(ledger_.node_count() / 16);
+  }
+  return obstacle;
+}
+
+bool Planner::Preempt(const Entry& entry, Dispatcher& dispatcher) {
+  const Shape* shape = entry.request.shape;
+  if (shape->rights.preempt_rank == 0 || !ledger_.has_preemptible()) return false;
+  const Size least = LeastSize(entry);
   uint32_t copies = 0;
   for (; copies < std::min(entry.copies, kMaxPlacesPerArray); ++copies) {
+    if (lessons_->Of(shape).to_preempt.Covers(least)) break;
     std::optional<Preemption> preemption = PlanPreemption(plan_, entry.request, unclosed_);
-    if (!preemption) break;
+    if (!preemption && least.length < entry.request.length) {
+      preemption = PlanPreemption(plan_, Resized(entry.request, least), unclosed_);
+    }
+    if (!preemption) {
+      lessons_->Of(shape).to_preempt.Add(least, [&](Size size) {
+        return MightFitByPreempting(plan_, Resized(entry.request, size), unclosed_);
+      });
+      break;
+    }
     // The place holds what is freed for this job, whatever the depth of the plan.
-    AddPlace(entry, std::move(preemption->placement));
+    AddPlace({entry.rank, shape, std::move(preemption->placement)});
     for (const JobId victim : preemption->victims) dispatcher.Preempt(victim, entry.rank.job);
+    // A victim may free more than this job takes.
+    if (!preemption->victims.empty()) lessons_->Clear();
   }
   return copies > 0;
 }
 
-Wait Planner::Diagnose(const Entry& entry, Lessons& lessons) {
-  const Request request{entry.request.shape, entry.request.memory, entry.min_length};
-  if (!request.shape->layout.licenses.empty() && !LicensesFree(plan_, request)) {
-    return Wait::kLicenses;
-  }
-  if (ledger_.all_usable() && ledger_.reservations().empty()) return Wait::kResources;
-
-  // Obstacles are ordered, and a larger job meets one that is at least as bad. So if a smaller job
-  // and a larger one met the same, this one does too.
-  for (const auto& [obstacle, range] : lessons.obstacles) {
-    if ((obstacle == Wait::kResources || range.from.Covers(request.memory, request.length)) &&
-        (obstacle == Wait::kUnavailable || range.up_to.Covers(-request.memory, -request.length))) {
-      return obstacle;
-    }
-  }
-  const Wait obstacle = Obstacle(ledger_, request, plan_.now());
-  lessons.obstacles[obstacle].from.Add(request.memory, request.length);
-  lessons.obstacles[obstacle].up_to.Add(-request.memory, -request.length);
-  return obstacle;
-}
-
-void Planner::Reserve(const Entry& entry, Lessons& lessons) {
+bool Planner::Reserve(const Entry& entry, Time to_beat) {
   const Request& request = entry.request;
-  uint32_t& placed = placed_[request.shape->partition];
-  if (placed >= policy_.reserve_depth || places_.contains(entry.rank.job)) return;
-  const uint32_t copies =
-      std::min({entry.copies, kMaxPlacesPerArray, policy_.reserve_depth - placed});
-  for (uint32_t copy = 0; copy < copies; ++copy) {
-    if (lessons.cannot_be_placed.Covers(request.memory, request.length)) return;
+  const Size size{request.memory, request.length};
+  uint32_t copies = 0;
+  for (; policy_.backfill && copies < entry.copies; ++copies) {
+    if (placed_[request.shape->partition] >= policy_.reserve_depth) break;
+    Frontier& never_placed = lessons_->Of(request.shape).never_placed;
+    if (never_placed.Covers(size)) break;
+    if (placed_of_array_[entry.rank.submission] >= kMaxPlacesPerArray) break;
     std::optional<Placement> placement = FitEarliest(plan_, request, plan_.now() + Duration{1});
-    if (!placement) return lessons.cannot_be_placed.Add(request.memory, request.length);
-    AddPlace(entry, std::move(*placement));
-    ++placed;
+    if (!placement) never_placed.Add(size);
+    if (!placement || (copies == 0 && placement->window.begin >= to_beat)) break;
+    AddPlace({entry.rank, request.shape, std::move(*placement)});
   }
+  return copies > 0;
 }
 
-void Planner::AddPlace(const Entry& entry, Placement placement) {
-  plan_.Add(entry.rank.job, *entry.request.shape, placement);
-  places_[entry.rank.job].push_back({entry.rank, entry.request.shape, std::move(placement)});
+void Planner::AddPlace(Place place) {
+  const JobId job = place.rank.job;
+  plan_.Add(job, *place.shape, place.placement);
+  ++placed_[place.shape->partition];
+  ++placed_of_array_[place.rank.submission];
+  outdated_ =
+      std::min(outdated_, std::max(place.placement.window.begin, plan_.now() + Duration{1}));
+  places_[job].push_back(std::move(place));
+}
+
+std::vector<Planner::Place> Planner::LiftPlaces(JobId job) {
+  auto own = places_.extract(job);
+  if (!own) return {};
+  for (const Place& place : own.mapped()) {
+    plan_.Remove(job, *place.shape, place.placement);
+    --placed_[place.shape->partition];
+    --placed_of_array_[place.rank.submission];
+  }
+  lessons_->Clear();
+  return std::move(own.mapped());
 }
 
 const Planner::Place* Planner::PlaceOf(JobId job) const {
@@ -200,9 +262,11 @@ const Planner::Place* Planner::PlaceOf(JobId job) const {
 }
 
 void Planner::Withdraw(JobId job) {
-  places_.erase(job);
+  if (places_.erase(job) > 0) Invalidate();
   previous_places_.erase(job);
 }
+
+void Planner::ForgetShape(const Shape* shape) { lessons_->Forget(shape); }
 
 Plan Planner::PlanBefore(const Rank& rank, Time now) const {
   Plan plan(ledger_);

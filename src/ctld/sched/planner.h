@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -9,6 +9,8 @@
 #include "ctld/sched/queue.h"
 
 namespace sluice::sched {
+
+class Lessons;
 
 struct Policy {
   // How many jobs in each partition get a place in the plan.
@@ -49,15 +51,18 @@ class Planner {
   using Places = std::unordered_map<JobId, std::vector<Place>>;
 
   Planner(const Ledger& ledger, Policy policy);
+  Planner(const Planner&) = delete;
+  ~Planner();
 
   // When a job's entries are removed, Withdraw must be called. Its shapes must stay until then,
   // and ForgetShape be called before one goes.
   Queue& queue() { return queue_; }
   const Queue& queue() const { return queue_; }
   void Withdraw(JobId job);
-  void ForgetShape(const Shape* shape) { lessons_.erase(shape); }
+  void ForgetShape(const Shape* shape);
 
-  // Something was freed, or a job left the queue without starting: the next pass starts afresh.
+  // Something was freed, a reservation began or ended, or a job left the queue without starting:
+  // the next pass starts afresh.
   void Invalidate() { stale_ = true; }
 
   bool HasWork() const { return stale_ || !finished_ || queue_.HasArrivals(); }
@@ -67,42 +72,29 @@ class Planner {
 
   // From the latest pass that got as far as the job. Null if it has none.
   const Place* PlaceOf(JobId job) const;
-  const Places& places() const { return finished_ ? places_ : previous_places_; }
+  const Places& places() const { return replanning_ ? previous_places_ : places_; }
   bool IsClaimed(NodeIndex node) const { return !plan_.claims(node).empty(); }
 
   // The plan as a job of this rank finds it.
   Plan PlanBefore(const Rank& rank, Time now) const;
 
  private:
-  // Sizes of one shape for which something is known, and thereby for all larger ones.
-  class Frontier {
-   public:
-    bool Covers(Mebibytes memory, Duration length) const;
-    void Add(Mebibytes memory, Duration length);
-
-   private:
-    std::vector<std::pair<Mebibytes, Duration>> corners_;
-  };
-
-  // Free resources only shrink during a pass, so a failure holds until its end.
-  struct Lessons {
-    Frontier cannot_start;
-    Frontier cannot_be_placed;
-    struct Range {
-      Frontier from;
-      Frontier up_to;  // By negated sizes.
-    };
-    std::map<Wait, Range> obstacles;
-  };
-
   void Restart();
-  void Examine(Entry& entry, Dispatcher& dispatcher);
-  void StartCopies(Entry& entry, Dispatcher& dispatcher);
-  std::optional<Placement> TryStart(const Entry& entry);
-  bool TryPreempt(const Entry& entry, Dispatcher& dispatcher);
-  Wait Diagnose(const Entry& entry, Lessons& lessons);
-  void Reserve(const Entry& entry, Lessons& lessons);
-  void AddPlace(const Entry& entry, Placement placement);
+  bool OutOfWork() const { return plan_.work() >= work_limit_; }
+
+  // These three return false if the slice ends first, and are then called again.
+  bool Examine(Entry& entry, Dispatcher& dispatcher);
+  bool StartSomehow(Entry& entry, Dispatcher& dispatcher);
+  bool StartCopies(Entry& entry, Dispatcher& dispatcher);
+
+  // These three return whether the job got a place. It must be earlier than `to_beat`.
+  bool PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher);
+  bool Preempt(const Entry& entry, Dispatcher& dispatcher);
+  bool Reserve(const Entry& entry, Time to_beat);
+
+  Wait Diagnose(const Entry& entry);
+  void AddPlace(Place place);
+  std::vector<Place> LiftPlaces(JobId job);
 
   const Ledger& ledger_;
   Policy policy_;
@@ -112,14 +104,19 @@ class Planner {
 
   // The state of the pass.
   bool finished_ = true;
+  bool replanning_ = false;
   size_t cursor_ = 0;
+  uint64_t work_limit_ = 0;
+  // From then on the plan has a start in it that did not happen.
+  Time outdated_ = kNever;
   // With `shortest_first`: the positions of the entries that are left for the end, shortest last.
   std::vector<size_t> deferred_;
   bool deferred_sorted_ = true;
   NodeSet unclosed_;
   std::vector<uint32_t> placed_;
+  std::unordered_map<JobId, uint32_t> placed_of_array_;
   std::vector<bool> blocked_;
-  std::unordered_map<const Shape*, Lessons> lessons_;
+  std::unique_ptr<Lessons> lessons_;
   Places places_;
   Places previous_places_;
 };

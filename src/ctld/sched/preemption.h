@@ -17,4 +17,7 @@ struct Preemption {
 // Where a job that cannot start now could, on `nodes`, at the cost of few jobs of a lower rank.
 std::optional<Preemption> PlanPreemption(Plan& plan, const Request& request, const NodeSet& nodes);
 
+// False only if that fails for this request and for all that want more time or memory.
+bool MightFitByPreempting(Plan& plan, const Request& request, const NodeSet& nodes);
+
 }  // namespace sluice::sched

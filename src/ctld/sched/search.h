@@ -1,7 +1,6 @@
 // Where and when a job fits. The planner, `--test-only` and `sluice why` all ask these functions.
 #pragma once
 
-#include <functional>
 #include <optional>
 
 #include "ctld/sched/plan.h"
@@ -16,11 +15,8 @@ std::optional<Placement> FitEmpty(const Ledger& ledger, const Request& request,
 // Among nodes of one weight it takes those whose gap is tightest.
 std::optional<Placement> FitNow(Plan& plan, const Request& request, const NodeSet& nodes);
 
-// Starting now, if every job that this one may preempt were out of the way. `cost` rates a node on
-// which the job takes at least the given amount.
-using NodeCost = std::function<int64_t(NodeIndex, const Resources&)>;
-std::optional<Placement> FitByPreempting(Plan& plan, const Request& request, const NodeSet& nodes,
-                                         const NodeCost& cost);
+// False only if FitNow fails for this request and for all that want more time or memory.
+bool MightFitNow(Plan& plan, const Request& request, const NodeSet& nodes);
 
 // At the first moment from `from` on at which it delays nothing in the plan, preempting if it may.
 // Among nodes of one weight it takes those that free up last, so that idle ones stay useful.
@@ -29,7 +25,7 @@ std::optional<Placement> FitEarliest(Plan& plan, const Request& request, Time fr
 // Whether the job's licenses are free from now on for its length.
 bool LicensesFree(Plan& plan, const Request& request);
 
-// Until when a placement that starts now could go on without delaying anything in the plan.
-Time FitsUntil(Plan& plan, const Shape& shape, const Placement& placement);
+// The first moment from `from` on at which they all are; kNever if there is none up to `latest`.
+Time EarliestLicenses(Plan& plan, const Request& request, Time from, Time latest = kNever);
 
 }  // namespace sluice::sched

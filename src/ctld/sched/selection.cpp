@@ -1,6 +1,6 @@
 #include "ctld/sched/selection.h"
 
-#include <map>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -40,10 +40,8 @@ std::vector<Offer> TakeInOrder(const Shape& shape, const Demand& demand,
   return chosen;
 }
 
-std::vector<Offer> Pick(const Shape& shape, const Demand& demand, std::span<const Offer> offers) {
-  std::vector<Offer> chosen = TakeInOrder(shape, demand, offers);
-  if (!chosen.empty() || offers.size() <= demand.max_nodes()) return chosen;
-  // The preferred nodes are too small for as few as the job may have.
+std::vector<Offer> TakeLargest(const Shape& shape, const Demand& demand,
+                               std::span<const Offer> offers) {
   const Room total = demand.total();
   std::vector<Offer> by_size(offers.begin(), offers.end());
   std::ranges::stable_sort(by_size, std::greater{}, [&](const Offer& offer) {
@@ -51,6 +49,20 @@ std::vector<Offer> Pick(const Shape& shape, const Demand& demand, std::span<cons
            offer.room.units * std::max<int64_t>(total.tasks, 1);
   });
   return TakeInOrder(shape, demand, by_size);
+}
+
+std::vector<Offer> Pick(const Shape& shape, const Demand& demand, std::span<const Offer> offers) {
+  std::vector<Offer> chosen = TakeInOrder(shape, demand, offers);
+  if (!chosen.empty() || offers.size() <= demand.max_nodes()) return chosen;
+  // The preferred nodes are too small for as few as the job may have. It goes little further down
+  // the order than it must.
+  Tally tally(demand);
+  size_t count = 0;
+  while (count < offers.size() && !tally.Enough()) tally.Add(offers[count++].room);
+  for (;; count *= 2) {
+    chosen = TakeLargest(shape, demand, offers.first(std::min(count, offers.size())));
+    if (!chosen.empty() || count >= offers.size()) return chosen;
+  }
 }
 
 std::vector<Offer> PickContiguous(const Shape& shape, const Demand& demand,
@@ -75,33 +87,32 @@ std::vector<Offer> PickContiguous(const Shape& shape, const Demand& demand,
 // Under the lowest switch that will do, and there under as few leaves as will do. Among switches
 // of one level, the one with the least to spare is used, which keeps the large gaps whole.
 std::vector<Offer> PickUnderSwitch(const Ledger& ledger, const Shape& shape, const Demand& demand,
-                                   std::span<const Offer> offers) {
-  std::map<NodeIndex, const Switch*> leaf_of;
-  std::map<const Switch*, int64_t> leaf_offers;
-  for (const Offer& offer : offers) {
-    const auto leaf = std::ranges::find_if(
-        ledger.switches(), [&](const Switch& other) { return other.nodes.Contains(offer.node); });
-    leaf_of[offer.node] = leaf == ledger.switches().end() ? nullptr : &*leaf;
-    ++leaf_offers[leaf_of[offer.node]];
+                                   std::span<Offer> offers) {
+  const std::span<const Switch> switches = ledger.switches();
+  std::vector<size_t> leaf_of(ledger.node_count(), switches.size());
+  for (size_t i = switches.size(); i-- > 0;) {
+    for (const NodeIndex node : switches[i].nodes) leaf_of[node] = i;
   }
+  std::vector<int64_t> leaf_offers(switches.size() + 1);
+  for (const Offer& offer : offers) ++leaf_offers[leaf_of[offer.node]];
+  std::ranges::sort(offers, {}, [&](const Offer& offer) {
+    const size_t leaf = leaf_of[offer.node];
+    return std::tuple(-leaf_offers[leaf], leaf, kPreference(offer));
+  });
 
   std::vector<Offer> best;
   size_t best_size = 0;
   uint32_t best_level = 0;
-  for (const Switch& top : ledger.switches()) {
+  for (const Switch& top : switches) {
     if (!best.empty() && top.level > best_level && !shape.layout.grow) break;
     std::vector<Offer> below;
     std::ranges::copy_if(offers, std::back_inserter(below),
                          [&](const Offer& offer) { return top.nodes.Contains(offer.node); });
-    std::ranges::stable_sort(below, {}, [&](const Offer& offer) {
-      const Switch* leaf = leaf_of[offer.node];
-      return std::pair(-leaf_offers[leaf], leaf);
-    });
     std::vector<Offer> chosen = Pick(shape, demand, below);
     if (chosen.empty()) continue;
 
-    std::map<const Switch*, int> leaves;
-    for (const Offer& offer : chosen) ++leaves[leaf_of[offer.node]];
+    std::set<size_t> leaves;
+    for (const Offer& offer : chosen) leaves.insert(leaf_of[offer.node]);
     if (shape.layout.max_switches > 0 && leaves.size() > shape.layout.max_switches) continue;
 
     const bool larger = shape.layout.grow && chosen.size() > best.size();
@@ -135,21 +146,20 @@ void Deal(std::span<Offer> chosen, T Room::*amount, T total, T least, bool evenl
   }
 }
 
-}  // namespace
-
-std::vector<Offer> Select(const Ledger& ledger, const Shape& shape, const Demand& demand,
+// In the order of the nodes, each with its `room` cut down to the part of the job that goes there.
+std::vector<Offer> Choose(const Ledger& ledger, const Shape& shape, const Demand& demand,
                           std::vector<Offer>& offers) {
   std::vector<Offer> chosen;
   const bool alike = demand.least() == demand.most() && shape.quotas.empty();
   if (shape.layout.contiguous) {
     chosen = PickContiguous(shape, demand, offers);
   } else if (!ledger.switches().empty() && demand.max_nodes() > 1) {
-    std::ranges::sort(offers, {}, kPreference);
     chosen = PickUnderSwitch(ledger, shape, demand, offers);
     // A job that one node can hold needs no switch.
     if (chosen.empty() && demand.min_nodes() == 1) {
-      std::erase_if(offers, [&](const Offer& offer) { return offer.room != demand.most(); });
-      chosen = TakeInOrder(shape, demand, std::span(offers).first(offers.empty() ? 0 : 1));
+      std::ranges::sort(offers, {}, kPreference);
+      const auto whole = std::ranges::find(offers, demand.most(), &Offer::room);
+      if (whole != offers.end()) chosen = TakeInOrder(shape, demand, {&*whole, 1});
     }
   } else {
     const size_t needed =
@@ -167,6 +177,39 @@ std::vector<Offer> Select(const Ledger& ledger, const Shape& shape, const Demand
   Deal(chosen, &Room::tasks, demand.total().tasks, demand.least().tasks, evenly);
   Deal(chosen, &Room::units, demand.total().units, demand.least().units, shape.layout.even_tasks);
   return chosen;
+}
+
+}  // namespace
+
+void Tally::Sum::Count(int64_t amount, int64_t sign) {
+  if ((counts_[amount] += sign) == 0) counts_.erase(amount);
+}
+
+bool Tally::Sum::LargestAreEnough() const {
+  int64_t sum = 0;
+  int64_t nodes_left = max_nodes_;
+  for (auto next = counts_.begin(); next != counts_.end() && nodes_left > 0; ++next) {
+    sum += next->first * std::min(next->second, nodes_left);
+    nodes_left -= next->second;
+  }
+  return sum >= wanted_;
+}
+
+std::optional<Placement> Select(const Ledger& ledger, const Shape& shape, const Demand& demand,
+                                std::vector<Offer>& offers, Interval window,
+                                const std::function<Resources(NodeIndex)>& free) {
+  const std::vector<Offer> chosen = Choose(ledger, shape, demand, offers);
+  if (chosen.empty()) return std::nullopt;
+  Placement placement{.window = window};
+  placement.grants.reserve(chosen.size());
+  for (const Offer& offer : chosen) {
+    std::optional<Grant> grant =
+        demand.GrantFor(ledger.node(offer.node).type, offer.room, free(offer.node));
+    if (!grant) return std::nullopt;
+    grant->node = offer.node;
+    placement.grants.push_back(*grant);
+  }
+  return placement;
 }
 
 }  // namespace sluice::sched
