@@ -107,16 +107,20 @@ std::optional<int64_t> NextStart(const v1::Reservation& reservation, int64_t sta
   return std::nullopt;
 }
 
+struct ReservedBar {
+  const v1::Reservation* reservation;
+  Bar bar;
+};
+
 // Jobs are shown to their ends. A reservation, which may last a year, is shown to begin.
-int64_t NaturalEnd(const Chart& chart, const v1::ReservationList& reservations) {
+int64_t NaturalEnd(const Chart& chart, std::span<const ReservedBar> reservations) {
   int64_t end = chart.from + kHour;
   for (const Bar& bar : chart.bars) {
     end = std::max(end, bar.end == Chart::kNoEnd ? bar.start + kHour : bar.end);
   }
-  for (const v1::Reservation& entry : reservations.reservations()) {
-    if (entry.start_time() > chart.from + kWeek) continue;
-    end = std::max(end, entry.end_time() < entry.start_time() + kDay ? entry.end_time()
-                                                                     : entry.start_time() + kHour);
+  for (const auto& [reservation, bar] : reservations) {
+    if (bar.start > chart.from + kWeek) continue;
+    end = std::max(end, bar.end < bar.start + kDay ? bar.end : bar.start + kHour);
   }
   return std::min(end, chart.from + kWeek);
 }
@@ -137,15 +141,19 @@ Chart BuildChart(std::span<const v1::Node> nodes, std::span<const v1::Job* const
     if (bar.hostlist.empty()) ++chart.jobs_left_out;
     if (!bar.parts.empty()) chart.bars.push_back(std::move(bar));
   }
-  chart.until = span ? chart.from + span->count() : NaturalEnd(chart, reservations);
+  std::vector<ReservedBar> reserved;
+  for (const v1::Reservation& reservation : reservations.reservations()) {
+    Bar bar = ReservationBar(reservation, index);
+    if (!bar.parts.empty() || bar.hostlist.empty())
+      reserved.push_back({&reservation, std::move(bar)});
+  }
+  chart.until = span ? chart.from + span->count() : NaturalEnd(chart, reserved);
   chart.jobs_left_out +=
       std::erase_if(chart.bars, [&chart](const Bar& bar) { return bar.start >= chart.until; });
 
-  for (const v1::Reservation& reservation : reservations.reservations()) {
-    Bar bar = ReservationBar(reservation, index);
-    if (bar.parts.empty() && !bar.hostlist.empty()) continue;
+  for (auto& [reservation, bar] : reserved) {
     for (std::optional start = bar.start; start && *start < chart.until;
-         start = NextStart(reservation, *start)) {
+         start = NextStart(*reservation, *start)) {
       bar.end += *start - bar.start;
       bar.start = *start;
       chart.bars.push_back(bar);

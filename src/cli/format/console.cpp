@@ -22,6 +22,7 @@ struct Console {
   std::string program = "sluice";
   std::string pending;
   int output_error = 0;
+  bool read_cr = false;
 };
 
 Console& TheConsole() {
@@ -103,9 +104,13 @@ Status WriteOutputFile(const std::string& path, std::string_view text) {
 std::optional<std::string> ReadLine() {
   Flush();
   std::string line;
-  int c = 0;
-  while ((c = std::getchar()) != EOF && c != '\n') line += static_cast<char>(c);
+  int c = std::getchar();
+  // Looking past a CR for its LF at once could wait for a line that nobody has typed yet.
+  if (c == '\n' && TheConsole().read_cr) c = std::getchar();
+  for (; c != EOF && c != '\n' && c != '\r'; c = std::getchar()) line += static_cast<char>(c);
+  TheConsole().read_cr = c == '\r';
   if (c == EOF && line.empty()) return std::nullopt;
+  if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
   return line;
 }
 

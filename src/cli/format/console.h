@@ -34,7 +34,7 @@ int CloseConsole(int status);
 // Replaces the file, or for "-" prints the text.
 Status WriteOutputFile(const std::string& path, std::string_view text);
 
-// The next line of standard input, without its end.
+// The next line of standard input, without a byte-order mark and without its LF, CRLF or CR.
 std::optional<std::string> ReadLine();
 
 // "PROGRAM: TEXT" on standard error.

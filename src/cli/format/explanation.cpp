@@ -24,7 +24,6 @@ std::string Counted(int64_t count, std::string_view noun) {
 
 std::string Roughly(int64_t seconds) {
   const int64_t minutes = (seconds + 30) / 60;
-  if (minutes < 1) return "less than a minute";
   if (minutes < 120) return Counted(minutes, "minute");
   const int64_t hours = (minutes + 30) / 60;
   return hours < 48 ? Counted(hours, "hour") : Counted((hours + 12) / 24, "day");
@@ -59,9 +58,11 @@ class Story {
 
   // A moment, with how far off it is.
   std::string When(int64_t time) const {
-    const int64_t now = row_.display->now;
-    return fmt::format(time >= now ? fmt::runtime("{} (in {})") : fmt::runtime("{} ({} ago)"),
-                       ShowTime(time, "Unknown"), Roughly(std::abs(time - now)));
+    const int64_t ahead = time - row_.display->now;
+    const std::string moment = ShowTime(time, "Unknown");
+    if (std::abs(ahead) < 30) return moment + " (about now)";
+    return ahead > 0 ? fmt::format("{} (in {})", moment, Roughly(ahead))
+                     : fmt::format("{} ({} ago)", moment, Roughly(-ahead));
   }
 
   std::string Until(int64_t time) const {

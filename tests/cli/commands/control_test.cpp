@@ -1,5 +1,8 @@
 // scancel and scontrol.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+
+#include <cstdio>
 
 #include "common/base/strings.h"
 #include "common/job/refusal_wire.h"
@@ -103,6 +106,15 @@ TEST(Scontrol, BadInputChangesNothing) {
     EXPECT_EQ(controller.Run("scontrol", Scontrol, words).status, 1) << Join(words, " ");
   }
   EXPECT_TRUE(controller.calls().empty());
+}
+
+TEST(Scontrol, ReadsCommandsHoweverTheirFileWasSaved) {
+  const Fd file(memfd_create("commands", 0));
+  ASSERT_TRUE(WriteAll(file.get(), "\uFEFFshow hostn a\r\nshow hostn b\rshow hostn c").ok());
+  ASSERT_NE(std::freopen(fmt::format("/proc/self/fd/{}", file.get()).c_str(), "r", stdin), nullptr);
+  EXPECT_EQ(FakeController().Run("scontrol", Scontrol, {}).out,
+            "scontrol: show hostn a\na\nscontrol: show hostn b\nb\nscontrol: show hostn c\nc\n"
+            "scontrol: \n");
 }
 
 TEST(Scontrol, HostlistsNeedNoController) {

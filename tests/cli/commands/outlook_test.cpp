@@ -86,7 +86,7 @@ TEST(Why, JsonIsValidWhateverTheText) {
   EXPECT_THAT(json, HasSubstr(R"("starts_now_with":{"time_limit":119,"memory":1024})"));
 }
 
-Chart SampleChart(const std::string& reservations, Duration span) {
+Chart SampleChart(const std::string& reservations, std::optional<Duration> span) {
   const auto page = FromText<v1::JobPage>(R"(
     jobs { id: 1 spec { user: "<al>" }
            status { state: JOB_RUNNING nodes: "n1" start_time: 1 end_time: 88200
@@ -110,6 +110,12 @@ TEST(Plan, DrawsNodesAndBarsOnOneAxis) {
                               "2            bob      n1           .....==========.....\n"
                               "pm                    n[1-2]       ..................R>\n"));
   EXPECT_THAT(text, HasSubstr("no place in this window: 1\n"));
+}
+
+TEST(Plan, TheWindowEndsWithWhatIsPlannedOnItsNodes) {
+  const Chart chart = SampleChart(
+      R"(reservations { name: "far" nodes: "n9" start_time: 200000 end_time: 203600 })", {});
+  EXPECT_EQ(chart.until, 88200 + 3600);
 }
 
 TEST(Plan, AWeekdayReservationSkipsTheWeekend) {
