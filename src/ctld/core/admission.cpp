@@ -92,7 +92,34 @@ struct Standing {
   std::optional<Breach> breach;
   // On idle nodes.
   uint32_t node_count = 0;
+  // The maintenance that it could not end before.
+  const Reservation* maintenance = nullptr;
 };
+
+const Reservation* MaintenanceInTheWay(const State& state, const sched::Request& request) {
+  const Reservation* first = nullptr;
+  for (const Reservation& reservation : state.reservations) {
+    if (reservation.claim.maintenance &&
+        reservation.claim.Overlaps({state.now, state.now + request.length}) &&
+        !(reservation.nodes & request.shape->eligible).empty() &&
+        (first == nullptr || reservation.window().begin < first->window().begin)) {
+      first = &reservation;
+    }
+  }
+  return first != nullptr &&
+                 sched::Obstacle(*state.ledger, request, state.now) == sched::Wait::kMaintenance
+             ? first
+             : nullptr;
+}
+
+std::string MaintenanceHint(const State& state, const Reservation& maintenance) {
+  const std::string hint = fmt::format("the job will wait until maintenance {} ends at {}",
+                                       maintenance.name(), FormatTime(maintenance.window().end));
+  const Minutes before = std::chrono::floor<Minutes>(maintenance.window().begin - state.now);
+  if (before < Minutes{1}) return hint;
+  return fmt::format("{}; with --time={} or less it could run before", hint,
+                     FormatMinutes(before.count()));
+}
 
 Result<Standing> Assess(const State& state, const Caller& caller, Occasion occasion,
                         const v1::JobSpec& spec, const Partition& partition) {
@@ -132,9 +159,10 @@ Result<Standing> Assess(const State& state, const Caller& caller, Occasion occas
   for (Option option : options) {
     if (option.opportunistic) continue;
     option.shape.layout.grow = false;
-    const sched::Request request{&option.shape, terms.memory};
+    const sched::Request request{&option.shape, terms.memory, LengthOf(terms.time_limit)};
     if (const auto placement = sched::FitEmpty(*state.ledger, request, state.inventory.all)) {
       standing.node_count = placement->grants.size();
+      standing.maintenance = MaintenanceInTheWay(state, request);
       return standing;
     }
   }
@@ -229,6 +257,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
 
   if (best->breach)
     hints.push_back("the job will wait: " + Join(best->breach->refusal.hints(), "; "));
+  if (best->maintenance != nullptr) hints.push_back(MaintenanceHint(state, *best->maintenance));
   ShowTerms(state, spec, best->terms, status);
   status.set_partition(spec.partition());
   status.set_reservation(spec.reservation());

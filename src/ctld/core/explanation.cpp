@@ -204,7 +204,8 @@ class Explainer {
       for (const sched::Hold& hold : ledger.node(index).holds)
         add(hold.tenant.job, Blocker::RUNNING, {hold.tenant.start, hold.end});
       for (const sched::Claim& claim : plan.claims(index)) {
-        if (claim.window.Overlaps(window)) add(claim.job, Blocker::PLANNED, claim.window);
+        if (claim.window.begin < std::max(window.end, FromUnix(out_.expected_start())))
+          add(claim.job, Blocker::PLANNED, claim.window);
       }
     };
     if (!sched::LicensesFree(plan, request)) {

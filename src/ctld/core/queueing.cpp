@@ -144,7 +144,8 @@ void RebuildQueue(State& state) {
   const Settings& settings = state.settings();
   const Parameters& parameters = settings.scheduler_parameters;
   sched::Policy policy{.backfill = settings.backfill,
-                       .shortest_first = parameters.Value("backfill_order") == "shortest"};
+                       .shortest_first = EqualsIgnoringCase(
+                           parameters.Value("backfill_order").value_or(""), "shortest")};
   policy.reserve_depth =
       std::min<int64_t>(parameters.Number("reserve_depth", policy.reserve_depth), kUnlimited);
   state.users_differ = false;

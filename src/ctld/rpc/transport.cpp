@@ -1,5 +1,6 @@
 #include "ctld/rpc/transport.h"
 
+#include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/generic/async_generic_service.h>
 #include <grpcpp/server.h>
@@ -151,6 +152,7 @@ class GrpcServer final : public Server {
     // Most connections carry one call, and these cost each of them a round trip and bookkeeping.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
+    builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
@@ -191,6 +193,8 @@ class GrpcServer final : public Server {
 
 Result<std::unique_ptr<Server>> Server::Start(Options options) {
   gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
+  // Debian's Abseil is built with this debugging aid, which every lock pays for.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const std::string address = options.address;
   auto server = std::make_unique<GrpcServer>(std::move(options));
   if (!server->Listen()) {

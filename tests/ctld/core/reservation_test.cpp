@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
+#include "ctld/core/admission.h"
 #include "ctld/core/cluster_view.h"
 #include "ctld/core/explanation.h"
 #include "ctld/core/node_admin.h"
@@ -142,6 +143,15 @@ TEST_F(Reservations, AnExplanationNamesWhatIsInTheWay) {
   ASSERT_EQ(by_reservation.blocking_reservations_size(), 1);
   EXPECT_EQ(FromUnix(by_reservation.expected_start()), cluster_.now() + 3h);
   EXPECT_EQ(by_reservation.starts_now_with().time_limit(), 120);
+}
+
+TEST_F(Reservations, ASubmissionIsToldWhatWouldRunBeforeAMaintenance) {
+  ASSERT_EQ(Create("minutes: 60 nodes { items: 'ALL' } flags: RESERVATION_MAINT", 2h), "");
+  auto spec = Proto<v1::JobSpec>("time_limit: 300");
+  v1::JobStatus status;
+  std::vector<std::string> hints;
+  ASSERT_TRUE(Admit(cluster_.state(), kBob, Occasion::kSubmission, spec, status, hints).ok());
+  EXPECT_THAT(hints, testing::ElementsAre(testing::HasSubstr("--time=02:00:00")));
 }
 
 RC_GTEST_PROP(Recurrence, OverlapIsThatOfSomeTwoOccurrences, ()) {
