@@ -67,6 +67,13 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kReservationNotUsable, RpcCode::kFailedPrecondition, "RESERVATION_NOT_USABLE", "Requested reservation not usable now"},
     {Error::kReservationNoSkip, RpcCode::kFailedPrecondition, "RESERVATION_NO_SKIP", "Reservation can't be skipped, it is not reoccurring"},
     {Error::kDuplicateReservation, RpcCode::kAlreadyExists, "DUPLICATE_RESERVATION", "Duplicate reservation name"},
+    {Error::kInvalidWckey, RpcCode::kInvalidArgument, "INVALID_WCKEY", "Invalid wckey specification"},
+    {Error::kAccountingPolicy, RpcCode::kFailedPrecondition, "ACCOUNTING_POLICY", "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)"},
+    {Error::kStaleVersion, RpcCode::kFailedPrecondition, "STALE_VERSION", "The accounts were changed by someone else meanwhile"},
+    {Error::kCoordinatorLimit, RpcCode::kPermissionDenied, "COORDINATOR_LIMIT", "Coordinators can not increase job limits beyond the parent ones"},
+    {Error::kNoDefaultQos, RpcCode::kFailedPrecondition, "NO_DEFAULT_QOS", "This request would make it so some associations would not have access to their default qos."},
+    {Error::kPreemptionLoop, RpcCode::kFailedPrecondition, "PREEMPTION_LOOP", "QOS Preemption loop detected"},
+    {Error::kJobsActive, RpcCode::kFailedPrecondition, "JOBS_ACTIVE", "Job(s) active, cancel job(s) before remove"},
 };
 
 const ErrorInfo& OrInternal(const ErrorInfo* found) {

@@ -68,6 +68,13 @@ enum class Error : uint8_t {
   kReservationNotUsable,
   kReservationNoSkip,
   kDuplicateReservation,
+  kInvalidWckey,
+  kAccountingPolicy,
+  kStaleVersion,
+  kCoordinatorLimit,
+  kNoDefaultQos,
+  kPreemptionLoop,
+  kJobsActive,
 };
 
 // gRPC's status codes, so that naming one needs no gRPC header.

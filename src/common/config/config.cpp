@@ -8,6 +8,7 @@
 #include "common/config/node_lines.h"
 #include "common/config/partition_keys.h"
 #include "common/config/settings_reader.h"
+#include "common/config/values.h"
 #include "common/notation/hostlist.h"
 
 namespace sluice {
@@ -61,6 +62,28 @@ Status ApplyDeferred(std::vector<Deferred> lines, Config& config) {
   return {};
 }
 
+// There is no slurmdbd, but what its file promises users still holds.
+Status ReadDatabaseConf(const conf::Files& files, Settings& settings) {
+  const std::string path = conf::Beside(settings.path, "slurmdbd.conf");
+  if (!files.Exists(path)) return {};
+  return conf::ReadLines(files, path, settings.cluster_name, [&](const Line& line) -> Status {
+    // Other lines may hold a password, which must not get into a message.
+    const bool tracks = EqualsIgnoringCase(line.FirstKey(), "TrackWCKey");
+    if (!tracks && !EqualsIgnoringCase(line.FirstKey(), "PrivateData")) return {};
+    ASSIGN_OR_RETURN(const std::vector<conf::Word> words, line.Words());
+    const conf::Word& word = words.front();
+    if (tracks) {
+      bool track = false;
+      RETURN_IF_REFUSED(conf::Explain(conf::Parse(word.value, track), word));
+      settings.track_wckey |= track;
+    } else {
+      settings.private_data =
+          Parameters(fmt::format("{},{}", settings.private_data.text(), word.value));
+    }
+    return {};
+  });
+}
+
 Status RefuseUnenforced(const Settings& settings) {
   if (settings.unenforced.empty()) return {};
   return Invalid("{}", Join(settings.unenforced, "; "))
@@ -92,6 +115,7 @@ Result<Config> Read(const conf::Files& files, const std::string& path) {
   RETURN_IF_REFUSED(ApplyDeferred(std::move(deferred), config));
   RETURN_IF_REFUSED(conf::ReadGresConf(files, config));
   RETURN_IF_REFUSED(conf::ReadTopologyConf(files, config));
+  RETURN_IF_REFUSED(ReadDatabaseConf(files, config.settings));
   RETURN_IF_REFUSED(RefuseUnenforced(config.settings));
   return config;
 }

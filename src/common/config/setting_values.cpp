@@ -86,6 +86,7 @@ constexpr NumericWord kNumericWords[] = {
     {&Settings::scheduler_parameters, "requeue_delay"},
     {&Settings::scheduler_parameters, "reserve_depth"},
     {&Settings::slurmctld_parameters, "node_reg_mem_percent"},
+    {&Settings::slurmctld_parameters, "purge_after_days"},
 };
 
 }  // namespace
@@ -162,6 +163,41 @@ Status SetControllerPort(std::string_view text, Settings& settings) {
   }
   settings.slurmctld_port = port;
   return {};
+}
+
+Status SetEnforcement(std::string_view text, Settings& settings) {
+  // Every job and step is recorded whatever the last two say.
+  static constexpr Choice<Enforcement> kWords[] = {
+      {"none"},
+      {"0"},
+      {"associations", {.associations = true}},
+      {"1", {.associations = true}},
+      {"limits", {.associations = true, .limits = true}},
+      {"2", {.associations = true, .limits = true}},
+      {"qos", {.associations = true, .qos = true}},
+      {"safe", {.associations = true, .limits = true, .safe = true}},
+      {"wckeys", {.associations = true, .wckeys = true}},
+      {"all", {true, true, true, true, true}},
+      {"nojobs"},
+      {"nosteps"}};
+  Enforcement& all = settings.enforce = {};
+  for (const std::string_view word : SplitList(text)) {
+    Enforcement one;
+    RETURN_IF_REFUSED(Choose(word, kWords, one));
+    for (const auto member : {&Enforcement::associations, &Enforcement::limits, &Enforcement::qos,
+                              &Enforcement::safe, &Enforcement::wckeys}) {
+      all.*member |= one.*member;
+    }
+  }
+  return {};
+}
+
+Status SetUsageResetPeriod(std::string_view text, Settings& settings) {
+  static constexpr Choice<bool> kPeriods[] = {{"NONE"},    {"NOW"},       {"DAILY"}, {"WEEKLY"},
+                                              {"MONTHLY"}, {"QUARTERLY"}, {"YEARLY"}};
+  bool unused = false;
+  settings.priority.usage_reset_period = ToUpper(text);
+  return Choose(text, kPeriods, unused);
 }
 
 Status SetEnforcePartLimits(std::string_view text, Settings& settings) {
@@ -264,6 +300,11 @@ Status Complete(Settings& settings) {
   for (const auto& [list, name] : kNumericWords) {
     const std::optional<std::string_view> text = (settings.*list).Value(name);
     if (uint32_t number = 0; text) RETURN_IF_REFUSED(Explain(Parse(*text, number), {name, *text}));
+  }
+  if (const auto order = settings.scheduler_parameters.Value("backfill_order")) {
+    static constexpr Choice<bool> kOrders[] = {{"priority"}, {"shortest"}};
+    bool unused = false;
+    RETURN_IF_REFUSED(Explain(Choose(*order, kOrders, unused), {"backfill_order", *order}));
   }
   return DeriveSelection(settings);
 }

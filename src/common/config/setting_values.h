@@ -19,6 +19,7 @@ Status AddController(std::string_view text, Settings& settings);
 Status SetAuthType(std::string_view text, Settings& settings);
 Status SetClusterName(std::string_view text, Settings& settings);
 Status SetControllerPort(std::string_view text, Settings& settings);
+Status SetEnforcement(std::string_view text, Settings& settings);
 Status SetEnforcePartLimits(std::string_view text, Settings& settings);
 Status SetGresTypes(std::string_view text, Settings& settings);
 Status SetLicenses(std::string_view text, Settings& settings);
@@ -28,6 +29,7 @@ Status SetPriorityType(std::string_view text, Settings& settings);
 Status SetSchedulerType(std::string_view text, Settings& settings);
 Status SetTopologyPlugin(std::string_view text, Settings& settings);
 Status SetTresWeights(std::string_view text, Settings& settings);
+Status SetUsageResetPeriod(std::string_view text, Settings& settings);
 Status CheckSelectType(std::string_view text, Settings& settings);
 
 // Derives what depends on several keys, and checks what the whole file must give.

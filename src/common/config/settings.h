@@ -60,8 +60,20 @@ struct PrioritySettings {
   std::map<std::string, double> weight_tres;  // By TRES name, in lower case.
   Duration max_age = std::chrono::days{7};
   Duration calc_period = Minutes{5};
+  Duration decay_half_life = std::chrono::days{7};  // 0 is no decay.
+  std::string usage_reset_period = "NONE";          // In upper case.
+  uint32_t dampening_factor = 1;
   bool favor_small = false;
   Parameters flags;
+};
+
+// AccountingStorageEnforce, with what each word implies.
+struct Enforcement {
+  bool associations = false;
+  bool limits = false;
+  bool qos = false;
+  bool safe = false;
+  bool wckeys = false;
 };
 
 struct PreemptSettings {
@@ -130,7 +142,10 @@ struct Settings {
   std::string mail_domain;
   std::string propagate_resource_limits;
   std::string propagate_resource_limits_except;
+  // For the daemons, these two include what slurmdbd.conf says.
   Parameters private_data;
+  bool track_wckey = false;
+  Enforcement enforce;
   Parameters dependency_parameters;
   Parameters accounting_storage_tres;
 

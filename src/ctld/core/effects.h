@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ctld/core/job.h"
+#include "sluice/v1/history_service.pb.h"
 #include "sluice/v1/node_link.pb.h"
 
 namespace sluice::core {
@@ -16,7 +17,14 @@ enum class RecordKind : uint8_t {
   kPartitions = 2,
   kUser = 3,
   kReservation = 4,
-  kCounter = 5
+  kCounter = 5,
+  kCluster = 6,
+  kAccount = 7,
+  kUserEntry = 8,
+  kAssociation = 9,
+  kQos = 10,
+  kUsage = 11,
+  kUsageClock = 12,
 };
 using RecordKey = std::pair<RecordKind, std::string>;
 
@@ -40,8 +48,9 @@ struct Changes {
   // A record without a value is deleted.
   std::map<RecordKey, std::optional<std::string>> records;
   std::vector<Receipt> receipts;
+  std::vector<v1::JournalEntry> journal;
 
-  bool empty() const { return jobs.empty() && records.empty(); }
+  bool empty() const { return jobs.empty() && records.empty() && journal.empty(); }
 };
 
 struct Order {
