@@ -1,9 +1,8 @@
 #include "cli/commands/scontrol.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "cli/options/conversation.h"
 #include "common/base/version.h"
 
 namespace sluice::cli {
@@ -132,39 +131,6 @@ Verdict Run(Session& session, Words words) {
   return command->run(session, words);
 }
 
-// Blanks separate words, except between quotes.
-std::vector<std::string> SplitLine(std::string_view line) {
-  std::vector<std::string> words;
-  char quote = 0;
-  bool in_word = false;
-  for (const char c : line) {
-    const bool separates = quote == 0 && Trim({&c, 1}).empty();
-    if (!separates && !in_word) words.emplace_back();
-    in_word = !separates;
-    if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-      quote = quote == 0 ? c : '\0';
-    } else if (in_word) {
-      words.back() += c;
-    }
-  }
-  return words;
-}
-
-Verdict Converse(Session& session) {
-  const bool echoes = isatty(STDIN_FILENO) == 0;
-  int status = 0;
-  std::vector<std::string> words;
-  while (!session.finished) {
-    Print("scontrol: ");
-    const std::optional<std::string> line = ReadLine();
-    if (echoes || !line) PrintLine("{}", Printable(line.value_or("")));
-    if (!line) break;
-    if (Trim(*line) != "!!") words = SplitLine(*line);
-    if (!words.empty()) status = std::max(status, Run(session, words).Report());
-  }
-  return Verdict::Exit(status);
-}
-
 // clang-format off
 constexpr Option<Session> kOptions[] = {
   {"all", 'a', "", "SCONTROL_ALL", "hidden partitions too", Store<&Session::all>},
@@ -226,7 +192,8 @@ Verdict Scontrol(Words words, Client& client) {
   RETURN_IF_REFUSED(
       OptionTable<scontrol::Session>(syntax, scontrol::kOptions).Parse(words, session, operands));
   RETURN_IF_REFUSED(CheckClusters(session.clusters, client));
-  return operands.empty() ? scontrol::Converse(session) : scontrol::Run(session, operands);
+  const auto run = [&session](Words line) { return scontrol::Run(session, line); };
+  return operands.empty() ? Converse(session.finished, run) : run(operands);
 }
 
 }  // namespace sluice::cli

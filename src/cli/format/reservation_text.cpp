@@ -47,19 +47,6 @@ const FlagName* NameOf(int flag) {
   return found == std::end(kFlagNames) ? nullptr : found;
 }
 
-std::string Flags(const v1::Reservation& reservation) {
-  std::vector<std::string> names;
-  for (const int flag : reservation.flags()) {
-    const FlagName* name = NameOf(flag);
-    if (name == nullptr) continue;
-    names.emplace_back(name->shown);
-    if (flag == v1::RESERVATION_PURGE_COMP) {
-      names.back() += '=' + FormatDuration(Duration{reservation.purge_seconds()});
-    }
-  }
-  return Join(names);
-}
-
 std::string Length(const v1::Reservation& reservation) {
   return FormatDuration(Duration{reservation.end_time() - reservation.start_time()});
 }
@@ -91,6 +78,19 @@ bool HasFlag(const v1::Reservation& reservation, v1::ReservationFlag flag) {
   return std::ranges::count(reservation.flags(), static_cast<int>(flag)) != 0;
 }
 
+std::string ReservationFlags(const v1::Reservation& reservation) {
+  std::vector<std::string> names;
+  for (const int flag : reservation.flags()) {
+    const FlagName* name = NameOf(flag);
+    if (name == nullptr) continue;
+    names.emplace_back(name->shown);
+    if (flag == v1::RESERVATION_PURGE_COMP) {
+      names.back() += '=' + FormatDuration(Duration{reservation.purge_seconds()});
+    }
+  }
+  return Join(names);
+}
+
 std::string ReservationRecord(const v1::Reservation& reservation, RecordStyle style) {
   Record record(style);
   record.Line("ReservationName={} StartTime={} EndTime={} Duration={}", reservation.name(),
@@ -98,7 +98,8 @@ std::string ReservationRecord(const v1::Reservation& reservation, RecordStyle st
               ShowTime(reservation.end_time(), "Unknown"), Length(reservation));
   record.Line("Nodes={} NodeCnt={} CoreCnt={} Features={} PartitionName={} Flags={}",
               OrNull(reservation.nodes()), reservation.node_count(), reservation.core_count(),
-              OrNull(reservation.features()), OrNull(reservation.partition()), Flags(reservation));
+              OrNull(reservation.features()), OrNull(reservation.partition()),
+              ReservationFlags(reservation));
   for (const v1::Reservation::Part& part : reservation.parts()) {
     record.Line("  NodeName={} CoreIDs={}", part.node(), OrNull(part.core_ids()));
     std::vector<std::string> gres;

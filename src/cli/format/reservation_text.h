@@ -20,6 +20,9 @@ std::string_view SettableName(v1::ReservationFlag flag);
 
 bool HasFlag(const v1::Reservation& reservation, v1::ReservationFlag flag);
 
+// "MAINT,SPEC_NODES"
+std::string ReservationFlags(const v1::Reservation& reservation);
+
 std::string ReservationRecord(const v1::Reservation& reservation, RecordStyle style);
 
 // What `sinfo -T` prints.
