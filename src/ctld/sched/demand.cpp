@@ -46,9 +46,15 @@ Demand::Demand(const Request& request, std::span<const NodeType> types)
   if (total_.tasks == 0) {
     least_.tasks = most_.tasks = std::max(layout_.tasks_per_node, 1U);
   } else {
-    least_.tasks = max_nodes_ == 1 ? total_.tasks : 1;
     most_.tasks = total_.tasks - std::min(others, total_.tasks);
     if (layout_.tasks_per_node > 0) most_.tasks = std::min(most_.tasks, layout_.tasks_per_node);
+    // Each node must take what the others could not, even if they were the largest and idle.
+    int64_t on_another = most_.tasks;
+    if (!layout_.overcommit && !types.empty()) {
+      const uint32_t cpus = std::ranges::max_element(types, {}, &NodeType::cpus)->cpus;
+      on_another = std::min<int64_t>(on_another, cpus / layout_.cpus_per_task);
+    }
+    least_.tasks = std::max<int64_t>(1, total_.tasks - (int64_t{max_nodes_} - 1) * on_another);
   }
   if (total_.units > 0) {
     least_.units = max_nodes_ == 1 ? total_.units : 1;

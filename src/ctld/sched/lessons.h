@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ctld/sched/outlook.h"
 #include "ctld/sched/queue.h"
 
 namespace sluice::sched {
@@ -88,7 +89,11 @@ class Lessons {
     latest_shape_ = nullptr;
   }
 
+  // What is known of the nodes. It follows the ledger by itself, so Clear leaves it alone.
+  Outlook& outlook() { return outlook_; }
+
  private:
+  Outlook outlook_;
   std::unordered_map<const Shape*, OfShape> shapes_;
   const Shape* latest_shape_ = nullptr;
   OfShape* latest_ = nullptr;

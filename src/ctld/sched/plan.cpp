@@ -30,7 +30,8 @@ const Resources* ConfiningPart(const Ledger& ledger, NodeIndex index, const Righ
 
 Resources Gain(const Hold& hold, const Rights& rights, Reach reach) {
   const bool outranked = hold.tenant.preemptible != Preemptible::kNo &&
-                         hold.tenant.rights.preempt_rank < rights.preempt_rank;
+                         hold.tenant.rights.preempt_rank < rights.preempt_rank &&
+                         (hold.tenant.rights.preempt_group & rights.preempts) != 0;
   if (outranked && hold.state == Hold::State::kLeaving && reach >= Reach::kLeaving) {
     return hold.taken;
   }
@@ -107,6 +108,7 @@ const Timeline& Plan::View(NodeIndex index, const Rights& rights, Reach reach) {
   if (!live.reservations.empty()) relevant.reservation = rights.reservation;
   if ((reach == Reach::kYielding ? live.yielding_holds : live.preemptible_holds) > 0) {
     relevant.preempt_rank = rights.preempt_rank;
+    relevant.preempts = rights.preempts;
   }
   const bool by_user = index < ledger_.node_count() &&
                        (rights.exclusive_user || live.exclusive_holds + node.exclusive_claims > 0);

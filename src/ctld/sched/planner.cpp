@@ -9,6 +9,7 @@ namespace {
 
 // What starting a job costs the caller, in looks at a node.
 constexpr uint64_t kWorkPerStart = 200;
+constexpr uint64_t kWorkPerLimitCheck = 10;
 
 Request Resized(const Request& request, Size size) {
   return {request.shape, size.memory, size.length};
@@ -66,6 +67,7 @@ void Planner::Restart() {
   replanning_ = true;
   queue_.Reorder();
   plan_.Clear();
+  lessons_->outlook().Reset();
   cursor_ = 0;
   outdated_ = kNever;
   unclosed_ = NodeSet(ledger_.node_count());
@@ -84,6 +86,7 @@ void Planner::Run(Time now, Dispatcher& dispatcher, uint64_t work) {
   // Jobs that sort last cannot change what was decided for those ahead of them.
   if (std::exchange(finished_, false) && (stale_ || now >= outdated_ || !queue_.AppendArrivals())) {
     Restart();
+    dispatcher.ForgetPlaces();
   }
 
   const bool shortest_first = policy_.shortest_first && policy_.backfill;
@@ -122,7 +125,8 @@ bool Planner::Examine(Entry& entry, Dispatcher& dispatcher) {
   if (entry.gone) return true;
 
   const Time to_beat = former.empty() ? kNever : former.front().placement.window.begin;
-  if (done && !entry.opportunistic && PlanAhead(entry, to_beat, dispatcher)) return true;
+  const bool may_wait = done && !entry.opportunistic && entry.wait != Wait::kLimit;
+  if (may_wait && PlanAhead(entry, to_beat, dispatcher)) return true;
   for (Place& place : former) AddPlace(std::move(place));
   return done;
 }
@@ -141,12 +145,21 @@ bool Planner::StartSomehow(Entry& entry, Dispatcher& dispatcher) {
 
 bool Planner::StartCopies(Entry& entry, Dispatcher& dispatcher) {
   const Shape* shape = entry.request.shape;
+  if (entry.wait == Wait::kLimit) entry.wait = Wait::kUnexamined;
+  if (!IsAdmitted(entry, nullptr, dispatcher)) return true;
   if (lessons_->Of(shape).to_start.Covers(LeastSize(entry))) return true;
-  while (const std::optional<Placement> placement = FitLongest(plan_, entry, unclosed_)) {
+  while (std::optional<Placement> placement = FitLongest(plan_, entry, unclosed_)) {
+    if (!IsAdmitted(entry, &*placement, dispatcher)) {
+      const std::optional<NodeSet> nodes = dispatcher.NodesWithinLimits(entry);
+      placement = nodes ? FitLongest(plan_, entry, unclosed_ & *nodes) : std::nullopt;
+      if (!placement || !IsAdmitted(entry, &*placement, dispatcher)) return true;
+      entry.wait = Wait::kUnexamined;
+    }
     dispatcher.Start(entry, *placement, blocked_[shape->partition]);
     plan_.Spend(kWorkPerStart);
     if (entry.gone) return true;
     if (OutOfWork()) return false;
+    if (!IsAdmitted(entry, nullptr, dispatcher)) return true;
   }
   lessons_->Of(shape).to_start.Add(LeastSize(entry), [&](Size size) {
     return MightFitNow(plan_, Resized(entry.request, size), unclosed_);
@@ -158,7 +171,7 @@ bool Planner::PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
   const uint32_t partition = entry.request.shape->partition;
   entry.wait = Diagnose(entry);
   const bool placed = entry.wait != Wait::kUnavailable && to_beat > plan_.now() &&
-                      (Preempt(entry, dispatcher) || Reserve(entry, to_beat));
+                      (Preempt(entry, dispatcher) || Reserve(entry, to_beat, dispatcher));
   if (entry.wait != Wait::kResources) return placed;
   if (blocked_[partition]) {
     entry.wait = Wait::kPriority;
@@ -167,6 +180,14 @@ bool Planner::PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
     if (!policy_.backfill) unclosed_ -= policy_.partitions[partition];
   }
   return placed;
+}
+
+bool Planner::IsAdmitted(Entry& entry, const Placement* placement, Dispatcher& dispatcher) {
+  if (!entry.limited) return true;
+  plan_.Spend(kWorkPerLimitCheck);
+  const Dispatcher::Verdict verdict = dispatcher.Admits(entry, placement);
+  if (verdict == Dispatcher::Verdict::kOverLimit) entry.wait = Wait::kLimit;
+  return verdict == Dispatcher::Verdict::kAdmitted;
 }
 
 Wait Planner::Diagnose(const Entry& entry) {
@@ -189,13 +210,14 @@ Wait Planner::Diagnose(const Entry& entry) {
   return obstacle;
 }
 
-bool Planner::Preempt(const Entry& entry, Dispatcher& dispatcher) {
+bool Planner::Preempt(Entry& entry, Dispatcher& dispatcher) {
   const Shape* shape = entry.request.shape;
   if (shape->rights.preempt_rank == 0 || !ledger_.has_preemptible()) return false;
+  const auto has_room = [&] { return !entry.limited || dispatcher.MayHavePlace(entry); };
   const Size least = LeastSize(entry);
   uint32_t copies = 0;
   for (; copies < std::min(entry.copies, kMaxPlacesPerArray); ++copies) {
-    if (lessons_->Of(shape).to_preempt.Covers(least)) break;
+    if (lessons_->Of(shape).to_preempt.Covers(least) || !has_room()) break;
     std::optional<Preemption> preemption = PlanPreemption(plan_, entry.request, unclosed_);
     if (!preemption && least.length < entry.request.length) {
       preemption = PlanPreemption(plan_, Resized(entry.request, least), unclosed_);
@@ -206,6 +228,8 @@ bool Planner::Preempt(const Entry& entry, Dispatcher& dispatcher) {
       });
       break;
     }
+    if (!IsAdmitted(entry, &preemption->placement, dispatcher)) break;
+    if (entry.limited) dispatcher.Placed(entry, preemption->placement);
     // The place holds what is freed for this job, whatever the depth of the plan.
     AddPlace({entry.rank, shape, std::move(preemption->placement)});
     for (const JobId victim : preemption->victims) dispatcher.Preempt(victim, entry.rank.job);
@@ -215,18 +239,22 @@ bool Planner::Preempt(const Entry& entry, Dispatcher& dispatcher) {
   return copies > 0;
 }
 
-bool Planner::Reserve(const Entry& entry, Time to_beat) {
+bool Planner::Reserve(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
   const Request& request = entry.request;
   const Size size{request.memory, request.length};
   uint32_t copies = 0;
-  for (; policy_.backfill && copies < entry.copies; ++copies) {
+  for (; policy_.backfill && entry.reserves && copies < entry.copies; ++copies) {
     if (placed_[request.shape->partition] >= policy_.reserve_depth) break;
     Frontier& never_placed = lessons_->Of(request.shape).never_placed;
     if (never_placed.Covers(size)) break;
     if (placed_of_array_[entry.rank.submission] >= kMaxPlacesPerArray) break;
-    std::optional<Placement> placement = FitEarliest(plan_, request, plan_.now() + Duration{1});
+    if (entry.limited && !dispatcher.MayHavePlace(entry)) break;
+    std::optional<Placement> placement =
+        FitEarliest(plan_, request, plan_.now() + Duration{1}, lessons_->outlook());
     if (!placement) never_placed.Add(size);
     if (!placement || (copies == 0 && placement->window.begin >= to_beat)) break;
+    if (!IsAdmitted(entry, &*placement, dispatcher)) break;
+    if (entry.limited) dispatcher.Placed(entry, *placement);
     AddPlace({entry.rank, request.shape, std::move(*placement)});
   }
   return copies > 0;
@@ -235,6 +263,7 @@ bool Planner::Reserve(const Entry& entry, Time to_beat) {
 void Planner::AddPlace(Place place) {
   const JobId job = place.rank.job;
   plan_.Add(job, *place.shape, place.placement);
+  lessons_->outlook().Touch(place.placement);
   ++placed_[place.shape->partition];
   ++placed_of_array_[place.rank.submission];
   outdated_ =
@@ -247,6 +276,7 @@ std::vector<Planner::Place> Planner::LiftPlaces(JobId job) {
   if (!own) return {};
   for (const Place& place : own.mapped()) {
     plan_.Remove(job, *place.shape, place.placement);
+    lessons_->outlook().Touch(place.placement);
     --placed_[place.shape->partition];
     --placed_of_array_[place.rank.submission];
   }

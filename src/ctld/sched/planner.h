@@ -35,6 +35,24 @@ class Dispatcher {
 
   // Must change the victim's holds to leaving or yielding.
   virtual void Preempt(JobId victim, JobId by) = 0;
+
+  // The rest concern limits on groups of jobs, and only entries that are `limited`.
+  enum class Verdict : uint8_t {
+    kAdmitted,
+    kOverLimit,
+    // It would take what a limit has left for a job that has a place.
+    kYields,
+  };
+  // Without a placement, goes by the least that the job could take.
+  virtual Verdict Admits(const Entry& /*entry*/, const Placement* /*placement*/) {
+    return Verdict::kAdmitted;
+  }
+  // Where to try again if a placement has too many nodes.
+  virtual std::optional<NodeSet> NodesWithinLimits(const Entry& /*entry*/) { return std::nullopt; }
+  // Whether the places so far leave anything of its limits for it.
+  virtual bool MayHavePlace(const Entry& /*entry*/) { return true; }
+  virtual void Placed(const Entry& /*entry*/, const Placement& /*placement*/) {}
+  virtual void ForgetPlaces() {}
 };
 
 // Why a job could not start even if no other job were running; kResources if it could.
@@ -89,8 +107,11 @@ class Planner {
 
   // These three return whether the job got a place. It must be earlier than `to_beat`.
   bool PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher);
-  bool Preempt(const Entry& entry, Dispatcher& dispatcher);
-  bool Reserve(const Entry& entry, Time to_beat);
+  bool Preempt(Entry& entry, Dispatcher& dispatcher);
+  bool Reserve(Entry& entry, Time to_beat, Dispatcher& dispatcher);
+
+  // If it is over a limit, its `wait` then says so.
+  bool IsAdmitted(Entry& entry, const Placement* placement, Dispatcher& dispatcher);
 
   Wait Diagnose(const Entry& entry);
   void AddPlace(Place place);

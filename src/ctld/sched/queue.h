@@ -36,6 +36,8 @@ enum class Wait : uint8_t {
   kUnavailable,
   kReserved,
   kMaintenance,
+  // The dispatcher does not admit it.
+  kLimit,
 };
 
 // One way for a job to run. A job has several if it names several partitions, prefers some nodes,
@@ -49,6 +51,10 @@ struct Entry {
   Duration min_length{0};
   // Starts if it can, but is given no place and preempts nobody.
   bool opportunistic = false;
+  // If not, it gets a place only by preempting.
+  bool reserves = true;
+  // The dispatcher is asked before it starts or gets a place.
+  bool limited = false;
   bool has_siblings = false;
   bool gone = false;
   Wait wait = Wait::kUnexamined;

@@ -73,6 +73,9 @@ struct Rights {
   ReservationId reservation = ReservationId::kNone;
   // The job preempts those of a lower rank; 0 preempts none.
   uint32_t preempt_rank = 0;
+  // And of those only the ones whose group is among these bits.
+  uint64_t preempts = 1;
+  uint64_t preempt_group = 1;
   // Left 0 while no job asks to have nodes for its user alone, so that users share shapes.
   uid_t user = 0;
   bool exclusive_user = false;

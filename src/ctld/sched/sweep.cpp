@@ -1,4 +1,5 @@
 // FitEarliest of search.h.
+#include "ctld/sched/outlook.h"
 #include "ctld/sched/search.h"
 #include "ctld/sched/selection.h"
 
@@ -20,14 +21,14 @@ Time EarliestInReservation(const Ledger& ledger, const Rights& rights, Time from
 // on the way are noticed only when the job seems to fit, since until then that cannot matter.
 class Sweep {
  public:
-  Sweep(Plan& plan, const Request& request, Time from)
+  Sweep(Plan& plan, const Request& request, Time from, Outlook& outlook)
       : plan_(plan),
         ledger_(plan.ledger()),
         request_(request),
         demand_(request, ledger_.types()),
         from_(from),
         tally_(demand_),
-        unseen_(request.shape->eligible & ledger_.usable()) {}
+        unseen_(outlook.Prospects(plan, request, demand_)) {}
 
   std::optional<Placement> Run() {
     from_ = QuotasMet();
@@ -48,6 +49,9 @@ class Sweep {
  private:
   struct Candidate {
     NodeIndex node;
+    uint32_t type;
+    // The plan does not change meanwhile, and is viewed with no other rights.
+    const Timeline* view;
     bool awaits_gain = true;
     bool listed = false;
     Time updated = kAlways;
@@ -62,16 +66,14 @@ class Sweep {
   const Timeline& View(NodeIndex node) {
     return plan_.View(node, request_.shape->rights, Reach::kPreemptible);
   }
-  uint32_t TypeOf(NodeIndex node) const { return ledger_.node(node).type; }
+
   bool MayShrink(NodeIndex node) const {
     return !plan_.claims(node).empty() || !ledger_.node(node).reservations.empty();
   }
 
-  // When the node first has room for some of the job; kNever if not up to `latest`.
-  Time FirstRoom(NodeIndex node, Time latest = kNever) {
-    const Resources* floor = demand_.Floor(TypeOf(node));
-    if (floor == nullptr) return kNever;
-    return View(node).EarliestFit(*floor, request_.length, from_, latest);
+  // When the node first has room for some of the job.
+  Time FirstRoom(const Timeline& view, uint32_t type) const {
+    return view.EarliestFit(*demand_.Floor(type), request_.length, from_);
   }
 
   // No earlier than this can the job have the nodes that it names.
@@ -79,7 +81,11 @@ class Sweep {
     Time earliest = from_;
     for (const Quota& quota : request_.shape->quotas) {
       std::vector<Time> times;
-      for (const NodeIndex node : (quota.nodes & unseen_)) times.push_back(FirstRoom(node));
+      for (const Prospect& prospect : unseen_) {
+        if (quota.nodes.Contains(prospect.node)) {
+          times.push_back(FirstRoom(View(prospect.node), ledger_.node(prospect.node).type));
+        }
+      }
       if (times.size() < quota.count) return kNever;
       std::ranges::sort(times);
       if (quota.count > 0) earliest = std::max(earliest, times[quota.count - 1]);
@@ -101,32 +107,30 @@ class Sweep {
     return kNever;
   }
 
-  // Most jobs start long before most nodes have room, and it is much cheaper to learn that a node
-  // has none by some time than to learn when it has. So nodes become candidates in a few batches.
+  // Most jobs start long before most nodes have room, so nodes become candidates in a few batches.
   void LookFurther() {
-    const size_t batch =
-        std::max({size_t{128}, size_t{demand_.min_nodes()} * 3, candidates_.size() * 4});
-    horizon_ = HorizonFor(batch);
-
-    for (const NodeIndex node : NodeSet(unseen_)) {
-      const Time time = FirstRoom(node, horizon_);
-      if (time == kNever) continue;
-      unseen_.Remove(node);
-      gains_.push_back({time, static_cast<uint32_t>(candidates_.size())});
-      candidates_.push_back({node});
-    }
+    horizon_ = HorizonFor(
+        std::max({size_t{128}, size_t{demand_.min_nodes()} * 3, candidates_.size() * 2}));
+    std::erase_if(unseen_, [&](const Prospect& prospect) {
+      if (prospect.not_before > horizon_) return false;
+      const uint32_t type = ledger_.node(prospect.node).type;
+      const Timeline& view = View(prospect.node);
+      if (const Time time = FirstRoom(view, type); time != kNever) {
+        gains_.push_back({time, static_cast<uint32_t>(candidates_.size())});
+        candidates_.push_back({prospect.node, type, &view});
+      }
+      return true;
+    });
+    if (unseen_.empty()) horizon_ = kNever;
     std::make_heap(gains_.begin(), gains_.end());
   }
 
-  // By when about `count` more nodes have room, to judge by a sample.
-  Time HorizonFor(size_t count) {
+  // By when about `count` more nodes may have room, to judge by a sample.
+  Time HorizonFor(size_t count) const {
     constexpr size_t kStride = 31;
-    if (count * 2 >= unseen_.size()) return kNever;
+    if (count >= unseen_.size()) return kNever;
     std::vector<Time> sample;
-    size_t position = 0;
-    for (const NodeIndex node : unseen_) {
-      if (position++ % kStride == 0) sample.push_back(FirstRoom(node));
-    }
+    for (size_t i = 0; i < unseen_.size(); i += kStride) sample.push_back(unseen_[i].not_before);
     const auto nth = sample.begin() + static_cast<ptrdiff_t>(count / kStride);
     std::ranges::nth_element(sample, nth);
     return *nth;
@@ -150,8 +154,9 @@ class Sweep {
 
   void Update(uint32_t index, Time start) {
     Candidate& candidate = candidates_[index];
-    const Timeline& view = View(candidate.node);
-    const uint32_t type = TypeOf(candidate.node);
+    const Timeline& view = *candidate.view;
+    const uint32_t type = candidate.type;
+    plan_.Spend(1);
     if (candidate.room) tally_.Remove(*candidate.room);
     candidate.room = demand_.RoomIn(type, view.FreeThroughout({start, start + request_.length}));
     candidate.updated = start;
@@ -178,7 +183,7 @@ class Sweep {
       const Candidate& candidate = candidates_[index];
       if (!candidate.room) continue;
       const NodeIndex node = candidate.node;
-      const Time since = View(node).FitsSince(*demand_.Floor(TypeOf(node)), start);
+      const Time since = candidate.view->FitsSince(*demand_.Floor(candidate.type), start);
       offers.push_back({node, *candidate.room, ledger_.node(node).weight,
                         -ToUnix(std::max(since, plan_.now()))});
     }
@@ -194,7 +199,7 @@ class Sweep {
   Time from_;
   Tally tally_;
   // None of these has room up to `horizon_`.
-  NodeSet unseen_;
+  std::vector<Prospect> unseen_;
   Time horizon_ = kAlways;
   std::vector<Candidate> candidates_;
   std::vector<uint32_t> offering_;
@@ -207,7 +212,13 @@ class Sweep {
 }  // namespace
 
 std::optional<Placement> FitEarliest(Plan& plan, const Request& request, Time from) {
-  return Sweep(plan, request, from).Run();
+  Outlook outlook;
+  return FitEarliest(plan, request, from, outlook);
+}
+
+std::optional<Placement> FitEarliest(Plan& plan, const Request& request, Time from,
+                                     Outlook& outlook) {
+  return Sweep(plan, request, from, outlook).Run();
 }
 
 }  // namespace sluice::sched

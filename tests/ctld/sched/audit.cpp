@@ -9,6 +9,7 @@ struct Use {
   Rights rights;
   Resources amount;
   Interval window;
+  bool resumed = false;
 };
 
 void AddUses(NodeIndex node, JobId job, const Shape& shape, const Placement& placement,
@@ -34,8 +35,10 @@ std::vector<Use> RunningUses(const TestCluster& cluster, NodeIndex node, uint32_
     if (job.state == Hold::State::kLeaving && preempt_rank > 0 && !is_pool) continue;
     const size_t before = uses.size();
     AddUses(node, id, job.shape, job.placement, uses);
-    if (uses.size() > before &&
-        (how == Preemptible::kBySuspending || job.state == Hold::State::kYielding)) {
+    if (uses.size() == before) continue;
+    if (job.state == Hold::State::kLeaving) uses.back().window.end = cluster.now + Duration{1};
+    uses.back().resumed = job.was_suspended && job.state == Hold::State::kRunning;
+    if (how == Preemptible::kBySuspending || job.state == Hold::State::kYielding) {
       uses.back().amount[Resources::kCpuParts] = 0;
     }
   }
@@ -46,10 +49,12 @@ std::vector<Use> RunningUses(const TestCluster& cluster, NodeIndex node, uint32_
 std::string Conflict(const Ledger& ledger, NodeIndex node, const Use& one,
                      const std::vector<Use>& all, Time time) {
   Resources total;
+  bool any_resumed = false;
   std::map<ReservationId, Resources> inside;
   for (const Use& use : all) {
     if (!use.window.Contains(time) || use.amount == Resources{}) continue;
     total += use.amount;
+    any_resumed |= use.resumed;
     inside[use.rights.reservation] += use.amount;
     if (use.rights.exclusive_user || one.rights.exclusive_user) {
       if (use.rights.user != one.rights.user) return "another user's job";
@@ -64,7 +69,8 @@ std::string Conflict(const Ledger& ledger, NodeIndex node, const Use& one,
       const bool member = reservation.id == one.rights.reservation;
       if (reservation.nodes.Contains(node) && !member) return "a reserved node";
       const auto part = reservation.parts.find(node);
-      if (part == reservation.parts.end()) continue;
+      // A job resumes as soon as its own CPUs are free, whatever has been reserved.
+      if (part == reservation.parts.end() || any_resumed) continue;
       const int64_t reserved = part->second.amount[i];
       if (!member && total[i] - inside[reservation.id][i] > capacity[i] - reserved) {
         return "a reserved part";

@@ -246,6 +246,18 @@ std::multiset<std::string> InWords(const Planner::Places& places) {
   return words;
 }
 
+std::string History(const TestCluster& cluster) {
+  std::string text = fmt::format("{}\n", fmt::join(cluster.journal, "\n"));
+  for (const auto& [id, job] : cluster.running) {
+    text += fmt::format("{} in state {}, rank {}, reservation {}: {}\n", id,
+                        static_cast<int>(job.state), job.shape.rights.preempt_rank,
+                        static_cast<int>(job.shape.rights.reservation), Describe(job.placement));
+  }
+  for (const std::string& place : InWords(cluster.planner.places()))
+    text += "planned " + place + "\n";
+  return text;
+}
+
 void ExpectSameDecisions(Story& fast, Story& slow, const ReferencePlanner& reference) {
   ASSERT_EQ(std::exchange(fast.cluster.journal, {}), std::exchange(slow.cluster.journal, {}));
   ASSERT_EQ(InWords(fast.cluster.planner.places()), InWords(reference.places()));
@@ -284,7 +296,7 @@ TEST(Properties, MatchesTheReferenceOnHundredsOfNodes) {
     ReferencePlanner reference(slow.cluster);
     for (Story* story : {&fast, &slow}) {
       story->OccupyEveryNode();
-      for (int batch = 0; batch < 5; ++batch) story->SubmitSome();
+      for (int batch = 0; batch < 6; ++batch) story->SubmitSome();
     }
     fast.cluster.Schedule();
     reference.Schedule();
@@ -321,12 +333,12 @@ TEST(Properties, NeverOversubscribesAndKeepsEveryPlace) {
       // Jobs come and go in the middle of the pass.
       for (uint32_t slices = story.Between(0, 3); slices > 0; --slices) {
         cluster.planner.Run(cluster.now, cluster, story.Between(1, 100));
-        ASSERT_THAT(AuditHolds(cluster), IsEmpty()) << "step " << step;
+        ASSERT_THAT(AuditHolds(cluster), IsEmpty()) << History(cluster);
         story.Chance(60) ? story.EndSome() : story.SubmitSome();
       }
       cluster.Schedule(50);
-      ASSERT_THAT(AuditHolds(cluster), IsEmpty()) << "step " << step;
-      ASSERT_THAT(AuditPlaces(cluster), IsEmpty()) << "step " << step;
+      ASSERT_THAT(AuditHolds(cluster), IsEmpty()) << History(cluster);
+      ASSERT_THAT(AuditPlaces(cluster), IsEmpty()) << History(cluster);
     }
   });
 }

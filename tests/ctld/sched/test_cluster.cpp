@@ -139,6 +139,7 @@ void TestCluster::Preempt(JobId victim, JobId by) {
 
 void TestCluster::SetState(Started& job, Hold::State state) {
   job.state = state;
+  job.was_suspended |= state == Hold::State::kYielding;
   for (const Grant& grant : job.placement.grants) {
     Hold hold = ledger.Remove(grant.node, job.id);
     hold.state = state;

@@ -52,6 +52,7 @@ struct Started {
   Shape shape;
   Placement placement;
   Hold::State state = Hold::State::kRunning;
+  bool was_suspended = false;
 };
 
 class TestCluster : public Dispatcher {

@@ -1,0 +1,7 @@
+find_package(benchmark REQUIRED)
+
+# Built with the tests so that it keeps compiling, and run by hand.
+add_executable(planner_bench planner_bench.cpp ../ctld/sched/test_cluster.cpp)
+_sluice_configure(planner_bench sluice_headers)
+target_include_directories(planner_bench PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(planner_bench PRIVATE sluice_sched benchmark::benchmark)
