@@ -14,7 +14,7 @@
 
 namespace sluice::core {
 
-inline const Caller kRoot{0, 0, "root", "root", {"root"}, true};
+inline const Caller kRoot{0, 0, "root", "root", {"root"}, true, true};
 inline const Caller kAlice{1001, 1001, "alice", "alice", {"alice", "lab"}};
 inline const Caller kBob{1002, 1002, "bob", "bob", {"bob"}};
 

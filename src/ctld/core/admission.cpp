@@ -3,6 +3,8 @@
 #include "common/base/strings.h"
 #include "common/notation/size.h"
 #include "common/notation/time.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/membership.h"
 #include "ctld/core/options.h"
 #include "ctld/sched/search.h"
 
@@ -94,6 +96,8 @@ struct Standing {
   uint32_t node_count = 0;
   // The maintenance that it could not end before.
   const Reservation* maintenance = nullptr;
+  // A limit of its association or QOS that it breaks by itself.
+  std::optional<Excess> excess;
 };
 
 const Reservation* MaintenanceInTheWay(const State& state, const sched::Request& request) {
@@ -122,7 +126,7 @@ std::string MaintenanceHint(const State& state, const Reservation& maintenance) 
 }
 
 Result<Standing> Assess(const State& state, const Caller& caller, Occasion occasion,
-                        const v1::JobSpec& spec, const Partition& partition) {
+                        const v1::JobSpec& spec, bool boosted, const Partition& partition) {
   if (occasion == Occasion::kSubmission && !AcceptsJobs(partition)) {
     return Refusal(Error::kPartitionUnavailable)
         .Hint("partition {} is closed to new jobs", partition.name());
@@ -131,10 +135,17 @@ Result<Standing> Assess(const State& state, const Caller& caller, Occasion occas
     return Refusal(Error::kAccessDenied)
         .Hint("only root may submit to partition {}", partition.name());
   }
+  const Regime& regime = RegimeOf(state, spec, &partition);
+  RETURN_IF_REFUSED(CheckMembership(state, spec, regime, boosted));
   RETURN_IF_REFUSED(CheckAccess(state, spec, partition));
+  if (regime.Has(v1::Qos::ENFORCE_USAGE_THRESHOLD))
+    RETURN_IF_REFUSED(CheckUsageThreshold(state, regime));
   Standing standing;
   ASSIGN_OR_RETURN(standing.terms, ResolveTerms(state, spec, partition));
   const Terms& terms = standing.terms;
+  if (!regime.rules.empty()) standing.excess = ExcessByItself(regime, NeedOf(state, spec, terms));
+  if (standing.excess && regime.Has(v1::Qos::DENY_ON_LIMIT))
+    return RefusalFor(state, *standing.excess);
   ASSIGN_OR_RETURN(const std::vector<Option> options,
                    OptionsOf(state, spec, terms, Duration::max()));
 
@@ -226,6 +237,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
       reservation != nullptr && spec.partition().empty()) {
     spec.set_partition(reservation->stated().partition());
   }
+  RETURN_IF_REFUSED(ApplyMembership(state, spec));
   ASSIGN_OR_RETURN(std::vector<const Partition*> partitions, PartitionsOf(state, spec));
   std::vector<std::string_view> names;
   for (const Partition*& partition : partitions) {
@@ -239,7 +251,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
   std::optional<Standing> best;
   std::optional<Refusal> first_refusal;
   for (const Partition* partition : partitions) {
-    Result<Standing> standing = Assess(state, caller, occasion, spec, *partition);
+    Result<Standing> standing = Assess(state, caller, occasion, spec, status.boosted(), *partition);
     if (standing.ok() && standing->breach && enforce != EnforcePartLimits::kNo) {
       standing = Refusal(standing->breach->refusal);
     }
@@ -249,7 +261,8 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
         return standing.refusal();
       }
       if (!first_refusal) first_refusal = standing.refusal();
-    } else if (!best || (best->breach && !standing->breach)) {
+    } else if (!best ||
+               ((best->breach || best->excess) && !standing->breach && !standing->excess)) {
       best = *std::move(standing);
     }
   }
@@ -257,6 +270,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
 
   if (best->breach)
     hints.push_back("the job will wait: " + Join(best->breach->refusal.hints(), "; "));
+  if (best->excess) hints.push_back("the job will wait: " + Describe(state, *best->excess));
   if (best->maintenance != nullptr) hints.push_back(MaintenanceHint(state, *best->maintenance));
   ShowTerms(state, spec, best->terms, status);
   status.set_partition(spec.partition());

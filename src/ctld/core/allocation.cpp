@@ -2,7 +2,9 @@
 
 #include "common/notation/hostlist.h"
 #include "ctld/core/constraint.h"
+#include "ctld/core/preempt_policy.h"
 #include "ctld/core/terms.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
@@ -56,32 +58,26 @@ void FillFromShare(const State& state, const Job& job, int position, Hold& hold)
   }
 }
 
-sched::Preemptible HowPreemptible(const State& state, const Job& job, const Partition& partition) {
-  const Settings& settings = state.settings();
-  if (PreemptRankOf(settings, partition) == 0) return sched::Preemptible::kNo;
-  const v1::PreemptMode mode = PreemptModeOf(settings, partition);
-  if (mode == v1::PREEMPT_SUSPEND) return sched::Preemptible::kBySuspending;
-  if (mode == v1::PREEMPT_OFF || state.now < PreemptibleFrom(settings, job))
-    return sched::Preemptible::kNo;
-  return sched::Preemptible::kByEnding;
+sched::Preemptible HowPreemptible(const PreemptPolicy& policy, Duration age) {
+  if (policy.mode == v1::PREEMPT_SUSPEND) return sched::Preemptible::kBySuspending;
+  return policy.mode == v1::PREEMPT_OFF || age < policy.exempt ? sched::Preemptible::kNo
+                                                               : sched::Preemptible::kByEnding;
 }
 
 // What the job's holds on all its nodes have in common.
 Hold CommonHold(const State& state, const Job& job) {
   const v1::JobStatus& status = job.status;
-  Hold hold{.tenant = {.job = job.id,
-                       .rights = {.user = job.spec->uid(),
-                                  .exclusive_user =
-                                      status.sharing() == v1::JobSpec::SHARING_EXCLUSIVE_USER},
-                       .start = FromUnix(status.start_time()),
-                       .node_count = static_cast<uint32_t>(job.nodes.size())},
-            .end = status.end_time() != 0
-                       ? FromUnix(status.end_time())
-                       : FromUnix(status.start_time()) + sched::kUnlimitedLength};
-  if (const Partition* partition = state.inventory.FindPartition(status.partition())) {
-    hold.tenant.rights.preempt_rank = PreemptRankOf(state.settings(), *partition);
-    hold.tenant.preemptible = HowPreemptible(state, job, *partition);
-  }
+  const PreemptPolicy policy = PreemptPolicyOf(state, job);
+  Hold hold{
+      .tenant = {.job = job.id,
+                 .rights = policy.rights,
+                 .preemptible = HowPreemptible(policy, state.now - FromUnix(status.start_time())),
+                 .start = FromUnix(status.start_time()),
+                 .node_count = static_cast<uint32_t>(job.nodes.size())},
+      .end = status.end_time() != 0 ? FromUnix(status.end_time())
+                                    : FromUnix(status.start_time()) + sched::kUnlimitedLength};
+  hold.tenant.rights.user = job.spec->uid();
+  hold.tenant.rights.exclusive_user = status.sharing() == v1::JobSpec::SHARING_EXCLUSIVE_USER;
   if (const Reservation* reservation = state.FindReservation(status.reservation()))
     hold.tenant.rights.reservation = reservation->id();
   if (job.notes.run().reservation_end() != 0)
@@ -103,9 +99,28 @@ void Replace(sched::Ledger& ledger, NodeIndex node, JobId job, std::optional<Hol
 
 }  // namespace
 
-Time PreemptibleFrom(const Settings& settings, const JobRecord& job) {
-  return FromUnix(job.status.start_time()) +
-         std::min(settings.preempt.exempt_time, sched::kUnlimitedLength);
+TresList TresOf(const State& state, const Partition& partition,
+                std::span<const sched::Grant> grants, std::string_view licenses) {
+  sched::Grant total;
+  for (const sched::Grant& grant : grants) {
+    total.cpus += grant.cpus;
+    total.memory += grant.memory;
+  }
+  TresList tres;
+  AddTres(tres, "cpu", total.cpus);
+  AddTres(tres, "mem", total.memory);
+  AddTres(tres, "node", std::ssize(grants));
+  AddTres(tres, "billing", total.cpus);
+  for (const sched::Grant& grant : grants) {
+    const std::vector<GresConfig>& slots = state.inventory.nodes[grant.node].config->gres;
+    for (size_t slot = 0; slot < slots.size(); ++slot) {
+      if (grant.gres[slot] > 0)
+        AddGresTres(state.settings(), {slots[slot].name, slots[slot].type, grant.gres[slot]}, tres);
+    }
+  }
+  AddLicenseTres(state.settings(), state.inventory, licenses, tres);
+  ApplyBilling(state.settings(), partition, tres);
+  return tres;
 }
 
 void RecordPlacement(State& state, Job& job, const sched::Shape& shape,
@@ -124,7 +139,6 @@ void RecordPlacement(State& state, Job& job, const sched::Shape& shape,
     names.push_back(node.name());
     total.tasks += grant.tasks;
     total.cpus += grant.cpus;
-    total.memory += grant.memory;
   }
   status.set_nodes(FoldHostlist(names));
   status.set_node_count(names.size());
@@ -140,19 +154,12 @@ void RecordPlacement(State& state, Job& job, const sched::Shape& shape,
     if (host != job.nodes.end()) status.set_batch_host(state.inventory.nodes[*host].name());
   }
 
-  TresList& tres = *status.mutable_allocated_tres();
-  AddTres(tres, "cpu", total.cpus);
-  AddTres(tres, "mem", total.memory);
-  AddTres(tres, "node", status.node_count());
-  AddTres(tres, "billing", total.cpus);
-  for (const v1::NodeShare& share : status.shares()) {
-    for (const v1::GresShare& gres : share.gres())
-      AddGresTres(state.settings(), {gres.name(), gres.type(), gres.count()}, tres);
-  }
-  AddLicenseTres(state.settings(), state.inventory, job.spec->licenses(), tres);
+  *status.mutable_allocated_tres() = TresOf(state, state.inventory.partitions[shape.partition],
+                                            placement.grants, job.spec->licenses());
 }
 
 void SyncHolds(State& state, Job& job) {
+  Recount(state, job);
   const Hold common = CommonHold(state, job);
   for (int i = 0; i < job.status.shares_size(); ++i) {
     if (job.nodes[i] == kNoNode) continue;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ctld/core/state.h"
+#include "ctld/core/tres.h"
 
 namespace sluice::core {
 
@@ -18,7 +19,8 @@ void RestoreHolds(State& state, Job& job);
 // Where the node is in `job.nodes` and `job.status.shares`, if the job still has it.
 std::optional<int> HeldShare(const Job& job, NodeIndex node);
 
-// When the job could first be preempted.
-Time PreemptibleFrom(const Settings& settings, const JobRecord& job);
+// What a job would have with these grants.
+TresList TresOf(const State& state, const Partition& partition,
+                std::span<const sched::Grant> grants, std::string_view licenses);
 
 }  // namespace sluice::core

@@ -1,6 +1,7 @@
 #include "ctld/core/configure.h"
 
 #include "common/base/strings.h"
+#include "ctld/core/account_setup.h"
 #include "ctld/core/allocation.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
@@ -11,6 +12,7 @@
 #include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/topology.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
@@ -46,7 +48,8 @@ void BuildLedger(State& state) {
 }
 
 // Derives from the jobs and the nodes' records everything that depends on the configuration.
-void Install(State& state, std::unique_ptr<const Config> config, Inventory inventory) {
+void Install(State& state, std::unique_ptr<const Config> config, Inventory inventory,
+             const StoredAccounts& accounts) {
   state.inventory = std::move(inventory);
   state.config = std::move(config);
   state.config_time = state.now;
@@ -56,6 +59,7 @@ void Install(State& state, std::unique_ptr<const Config> config, Inventory inven
   state.reservation_wake = sched::kNever;
   BuildLedger(state);
   InstallReservations(state);
+  InstallAccounts(state, accounts);
   for (auto& [id, job] : state.jobs) {
     job.wake = sched::kNever;
     RestoreHolds(state, job);
@@ -116,7 +120,9 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
   for (Node& node : inventory.nodes) node.last_heard = now;
   RestoreRecords(*state, *owned, snapshot, inventory);
   RestoreJobs(*state, snapshot);
-  Install(*state, std::move(owned), std::move(inventory));
+  ASSIGN_OR_RETURN(const StoredAccounts accounts,
+                   ReadAccounts(*state, owned->settings.cluster_name, snapshot.records));
+  Install(*state, std::move(owned), std::move(inventory), accounts);
 
   for (auto& [id, job] : state->jobs) {
     // Requeueing the job, when its last share goes, empties `nodes`.
@@ -143,6 +149,7 @@ Status Reconfigure(State& state, Config config) {
     }
   }
 
+  ChargeRunningJobs(state);
   ForgetOverrides(state);
   for (Node& node : inventory.nodes) {
     const NodeConfig* own = node.config;
@@ -153,7 +160,7 @@ Status Reconfigure(State& state, Config config) {
     }
     node.config = own;
   }
-  Install(state, std::move(owned), std::move(inventory));
+  Install(state, std::move(owned), std::move(inventory), CurrentAccounts(state));
 
   v1::NodeOrder order;
   order.mutable_reconfigure();

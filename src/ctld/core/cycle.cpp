@@ -1,41 +1,29 @@
 #include "ctld/core/cycle.h"
 
+#include "ctld/core/dispatch.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
+#include "ctld/core/limits.h"
 #include "ctld/core/node_health.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/reservation_upkeep.h"
-#include "ctld/core/roster.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
 
-class JobStarter : public sched::Dispatcher {
- public:
-  explicit JobStarter(State& state) : state_(state) {}
-
-  void Start(const sched::Entry& entry, const sched::Placement& placement,
-             bool backfilled) override {
-    Job& record = state_.jobs.at(entry.rank.job);
-    Job& job = record.status.array().has_task_ids()
-                   ? SplitTask(state_, record, record.tasks.first())
-                   : record;
-    if (&job != &record) {
-      for (const Bid& bid : record.bids) --state_.planner->queue().Find(bid.rank)->copies;
-    }
-    StartJob(state_, job, *entry.request.shape, placement, backfilled);
+void RefreshUsage(State& state) {
+  const Settings& settings = state.settings();
+  ChargeRunningJobs(state);
+  RecalculateFairShare(state);
+  const PrioritySettings& priority = settings.priority;
+  // Limits on minutes loosen as time passes.
+  if (settings.enforce.limits ||
+      (priority.multifactor && (priority.weight_age > 0 || priority.weight_fair_share > 0))) {
+    RefreshPriorities(state);
   }
-
-  void Preempt(JobId victim, JobId by) override {
-    Job& job = state_.jobs.at(victim);
-    state_.Log("job {} preempts job {}", Label(state_.jobs.at(by)), Label(job));
-    PreemptJob(state_, job);
-  }
-
- private:
-  State& state_;
-};
+}
 
 void Fire(State& state, const Timer& timer) {
   const Settings& settings = state.settings();
@@ -56,14 +44,16 @@ void Fire(State& state, const Timer& timer) {
       return;
     }
     case Timer::Kind::kPriorities:
-      if (!settings.priority.multifactor || settings.priority.weight_age == 0) return;
-      RefreshPriorities(state);
+      RefreshUsage(state);
       state.timers.insert(
           {state.now + std::max(settings.priority.calc_period, Duration{1}), timer.kind});
       return;
     case Timer::Kind::kReservations:
       state.reservation_wake = sched::kNever;
       return WakeReservations(state);
+    case Timer::Kind::kBudgets:
+      state.accounting->wake = sched::kNever;
+      return EnforceBudgets(state);
   }
 }
 
@@ -98,9 +88,7 @@ void Schedule(State& state, uint64_t work) {
   ReconsiderDependents(state);
   ReplaceReservedNodes(state);
   if (!state.planner->HasWork()) return;
-  JobStarter starter(state);
-  state.planner->Run(state.now, starter, work);
-  state.last_pass = state.now;
+  RunPlanner(state, work);
   ReplaceReservedNodes(state);
   // Only now is it certain that no job of a higher rank wants the CPUs that they lent.
   if (!state.planner->HasWork()) ResumeYielding(state);

@@ -56,6 +56,8 @@ struct Changes {
 struct Order {
   std::string node;
   v1::NodeOrder message;
+  // What a Launch is to carry. The nodes of a job share it, since it grows with their number.
+  std::shared_ptr<const v1::Job> job;
   // In a Launch to the batch host, the script is left to be read from the store.
   std::string script_hash;
   std::string environment_hash;

@@ -4,6 +4,8 @@
 #include "common/notation/time.h"
 #include "ctld/core/dependency.h"
 #include "ctld/core/job_listing.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/membership.h"
 #include "ctld/core/options.h"
 #include "ctld/core/priority.h"
 #include "ctld/core/queueing.h"
@@ -56,6 +58,26 @@ class Explainer {
 
   void AddLimit(std::string_view name, const Refusal& refusal) {
     AddLimit(name, refusal.hints().empty() ? refusal.message() : Join(refusal.hints(), "; "));
+  }
+
+  void AddLimit(const Excess& excess) {
+    AddLimit(excess.rule->name, Describe(state_, excess));
+    v1::Explanation::BlockingLimit& limit = *out_.mutable_blocking_limits()->rbegin();
+    limit.set_owner(excess.rule->owner);
+    limit.set_limit(excess.rule->value);
+    limit.set_used(excess.used);
+  }
+
+  std::optional<Excess> ExcessIn(const Terms& terms) const {
+    if (const auto excess = ExcessNow(state_, *terms.regime, NeedOf(state_, *job_.spec, terms)))
+      return excess;
+    // The planner has also tried it on actual nodes.
+    for (const Bid& bid : job_.bids) {
+      if (bid.regime == terms.regime &&
+          state_.planner->queue().Find(bid.rank)->wait == sched::Wait::kLimit)
+        return bid.excess;
+    }
+    return std::nullopt;
   }
 
   Blocking& Block(JobId id, Blocker::Role role, Interval window) {
@@ -143,8 +165,9 @@ class Explainer {
     const auto resolved = Resolve(*partition);
     if (!resolved.ok()) return AddLimit(ReasonFor(resolved.refusal()), resolved.refusal());
     const auto& [terms, options] = *resolved;
-    if (const std::optional<Breach> breach = CheckLimits(state_, terms))
+    if (const std::optional<Breach> breach = CheckStanding(state_, job_, terms))
       return AddLimit(breach->reason, breach->refusal);
+    if (const std::optional<Excess> excess = ExcessIn(terms)) return AddLimit(*excess);
 
     const bool has_date = job_.status.eligible_time() != 0;
     for (const Option& option : options) {

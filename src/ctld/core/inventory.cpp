@@ -76,6 +76,7 @@ Result<Partition> Inventory::MakePartition(v1::PartitionSpec spec) const {
   Partition partition{.spec = std::move(spec)};
   ASSIGN_OR_RETURN(partition.nodes, Resolve(partition.spec.nodes()));
   partition.spec.set_nodes(Fold(partition.nodes));
+  if (partition.spec.has_qos()) partition.spec.set_qos(ToLower(partition.spec.qos()));
   Mebibytes memory = 0;
   for (const NodeIndex index : partition.nodes) {
     ++partition.node_count;
@@ -91,6 +92,8 @@ Result<Partition> Inventory::MakePartition(v1::PartitionSpec spec) const {
       AddGresTres(config_->settings, {gres.name, gres.type, gres.count}, partition.tres);
     }
   }
+  partition.billing_weights = ParseBillingWeights(partition.spec.billing_weights());
+  ApplyBilling(config_->settings, partition, partition.tres);
   return partition;
 }
 

@@ -61,6 +61,8 @@ struct Partition {
   uint32_t node_count = 0;
   uint32_t cpus = 0;
   google::protobuf::RepeatedPtrField<v1::Tres> tres;
+  // TRESBillingWeights, by TRES name and for one unit.
+  std::vector<std::pair<std::string, double>> billing_weights;
 
   const std::string& name() const { return spec.name(); }
   uint32_t max_time() const { return spec.has_max_time() ? spec.max_time() : kUnlimited; }

@@ -11,6 +11,7 @@
 #include "common/base/types.h"
 #include "common/job/job_state.h"
 #include "common/notation/index_set.h"
+#include "ctld/core/meter.h"
 #include "ctld/sched/queue.h"
 #include "sluice/store/records.pb.h"
 #include "sluice/v1/job.pb.h"
@@ -47,6 +48,10 @@ struct JobRecord {
 struct Bid {
   sched::Rank rank;
   const sched::Shape* shape = nullptr;
+  // These three are set if limits apply: the least that it takes, and the limit that it last met.
+  const Regime* regime = nullptr;
+  std::shared_ptr<const Need> need;
+  Excess excess;
 };
 
 struct Job : JobRecord {
@@ -57,6 +62,7 @@ struct Job : JobRecord {
   std::vector<Bid> bids;
   // When they have to be made anew, although nothing has changed.
   Time bids_expire = sched::kNever;
+  Tally tally;
   Time wake = sched::kNever;
   bool changed = false;
 };

@@ -66,13 +66,14 @@ void MoveToTop(State& state, const std::vector<JobId>& chosen) {
 }  // namespace
 
 v1::JobStatus::Hold HoldBy(const Caller& caller, const JobRecord& job, bool as_user) {
-  if (caller.is_operator) return as_user ? v1::JobStatus::HOLD_USER : v1::JobStatus::HOLD_ADMIN;
+  if (caller.is_operator || (caller.Oversees(*job.spec) && caller.uid != job.spec->uid()))
+    return as_user ? v1::JobStatus::HOLD_USER : v1::JobStatus::HOLD_ADMIN;
   return job.status.hold() == v1::JobStatus::HOLD_ADMIN ? v1::JobStatus::HOLD_ADMIN
                                                         : v1::JobStatus::HOLD_USER;
 }
 
 Status CheckRelease(const Caller& caller, const JobRecord& job) {
-  if (job.status.hold() != v1::JobStatus::HOLD_ADMIN || caller.is_operator) return {};
+  if (job.status.hold() != v1::JobStatus::HOLD_ADMIN || caller.Oversees(*job.spec)) return {};
   return Refusal(Error::kAccessDenied).Hint("an operator put the job on hold");
 }
 
@@ -160,8 +161,8 @@ Result<v1::JobOutcomes> SuspendJobs(State& state, const Caller& caller,
   return ActOnJobs(state, caller, filter,
                    {.check =
                         [&](const Job& job) {
-                          return caller.is_operator ? CheckActive(job)
-                                                    : Refusal(Error::kAccessDenied);
+                          return caller.Oversees(*job.spec) ? CheckActive(job)
+                                                            : Refusal(Error::kAccessDenied);
                         },
                     .apply = [&](Job& job) { SuspendJob(state, job, false); }});
 }
@@ -169,7 +170,7 @@ Result<v1::JobOutcomes> SuspendJobs(State& state, const Caller& caller,
 Result<v1::JobOutcomes> ResumeJobs(State& state, const Caller& caller,
                                    const v1::JobFilter& filter) {
   const auto check = [&](const Job& job) -> Status {
-    if (!caller.is_operator) return Refusal(Error::kAccessDenied);
+    if (!caller.Oversees(*job.spec)) return Refusal(Error::kAccessDenied);
     RETURN_IF_REFUSED(CheckActive(job));
     return Unless(!job.IsSuspended(), Error::kJobNotSuspended);
   };

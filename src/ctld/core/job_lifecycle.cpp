@@ -5,13 +5,16 @@
 
 #include "ctld/core/allocation.h"
 #include "ctld/core/dependency.h"
+#include "ctld/core/limits.h"
 #include "ctld/core/mail.h"
 #include "ctld/core/orders.h"
+#include "ctld/core/preempt_policy.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/reservation_access.h"
 #include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/terms.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
@@ -99,6 +102,7 @@ void BeginNextAttempt(State& state, Job& job) {
   v1::JobStatus next;
   next.set_restarts(job.status.restarts() + 1);
   next.set_hold(job.status.hold());
+  next.set_boosted(job.status.boosted());
   next.set_submit_time(ToUnix(state.now));
   next.set_partition(job.spec->partition());
   next.set_reservation(job.spec->reservation());
@@ -137,6 +141,7 @@ void Conclude(State& state, Job& job) {
     if (!job.nodes.empty()) SyncHolds(state, job);
     if (requeue) BeginNextAttempt(state, job);
   }
+  Recount(state, job);
   AfterArrayChange(state, job);
   if (requeue) return Reconsider(state, job);
 
@@ -150,11 +155,10 @@ void Conclude(State& state, Job& job) {
 }
 
 Ending EndingByPreemption(const State& state, const Job& job) {
-  const Partition* partition = state.inventory.FindPartition(job.status.partition());
   return {.state = v1::JOB_PREEMPTED,
           .cause = Terminate::CAUSE_PREEMPTION,
-          .requeue = partition != nullptr && MayRequeue(state.settings(), job) &&
-                     PreemptModeOf(state.settings(), *partition) == v1::PREEMPT_REQUEUE};
+          .requeue = MayRequeue(state.settings(), job) &&
+                     PreemptPolicyOf(state, job).mode == v1::PREEMPT_REQUEUE};
 }
 
 Ending EndingByExit(const State& state, Job& job, const v1::AttemptReport& report) {
@@ -231,7 +235,8 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
     for (const v1::NodeShare& share : status.shares())
       job.notes.mutable_run()->add_unready(share.node());
   }
-  for (int share = 0; share < status.shares_size(); ++share) SendLaunch(state, job, share);
+  SendLaunches(state, job, 0, status.shares_size());
+  WatchBudgets(state, job);
   state.Log("job {} starts on {} in partition {}", Label(job), status.nodes(), partition.name());
   SendMail(state, job, v1::JobSpec::MAIL_BEGIN);
   WakeDependents(state, job);
@@ -332,11 +337,10 @@ void CancelRequeue(State& state, Job& job) {
 }
 
 void PreemptJob(State& state, Job& job) {
-  const Partition& partition = *state.inventory.FindPartition(job.status.partition());
-  if (PreemptModeOf(state.settings(), partition) == v1::PREEMPT_SUSPEND)
-    return SuspendJob(state, job, true);
+  const PreemptPolicy policy = PreemptPolicyOf(state, job);
+  if (policy.mode == v1::PREEMPT_SUSPEND) return SuspendJob(state, job, true);
   job.status.set_preempt_time(ToUnix(state.now));
-  const Duration grace{partition.spec.grace_seconds()};
+  const Duration grace = policy.grace;
   if (grace == Duration{0} || job.IsSuspended()) return EndPreemptedJob(state, job);
 
   const int64_t end = ToUnix(state.now + grace);
@@ -382,6 +386,7 @@ void ResumeJob(State& state, Job& job) {
   status.set_suspend_time(ToUnix(state.now));
   if (status.preempt_time() == 0) UpdateEndTime(status);
   SendSuspension(state, job);
+  WatchBudgets(state, job);
 }
 
 void SetTimeLimit(State& state, Job& job, uint32_t limit) {

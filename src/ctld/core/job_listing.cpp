@@ -1,6 +1,7 @@
 #include "ctld/core/job_listing.h"
 
 #include "common/base/strings.h"
+#include "ctld/core/accounting.h"
 #include "ctld/core/options.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/targets.h"
@@ -71,8 +72,10 @@ std::string ReasonOf(const State& state, const Job& job) {
   if (job.bids.empty()) return job.status.reason();
   // Of a job's entries, the one that is closest to starting speaks for it.
   sched::Wait wait = sched::Wait::kUnexamined;
+  const Rule* rule = nullptr;
   for (const Bid& bid : job.bids) {
     const sched::Wait own = state.planner->queue().Find(bid.rank)->wait;
+    if (rule == nullptr && own == sched::Wait::kLimit) rule = bid.excess.rule;
     if (wait == sched::Wait::kUnexamined || (own != sched::Wait::kUnexamined && own < wait))
       wait = own;
   }
@@ -91,6 +94,8 @@ std::string ReasonOf(const State& state, const Job& job) {
       return "ReqNodeNotAvail, May be reserved for other job";
     case sched::Wait::kMaintenance:
       return "ReqNodeNotAvail, Reserved for maintenance";
+    case sched::Wait::kLimit:
+      return rule->reason;
   }
   return "";
 }

@@ -5,6 +5,7 @@
 #include "ctld/core/mail.h"
 #include "ctld/core/options.h"
 #include "ctld/core/orders.h"
+#include "ctld/core/preempt_policy.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/roster.h"
 
@@ -70,7 +71,7 @@ Time NextWake(const State& state, const Job& job) {
     next = std::min(KillTime(state, job), WarningTime(job));
     for (const auto& [event, percent] : kTimeLimitMails)
       next = std::min(next, MailTime(job, event, percent));
-    if_ahead(PreemptibleFrom(state.settings(), job));
+    if_ahead(FromUnix(job.status.start_time()) + PreemptPolicyOf(state, job).exempt);
   }
   return next;
 }

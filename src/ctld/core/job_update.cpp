@@ -4,6 +4,8 @@
 #include "ctld/core/dependency.h"
 #include "ctld/core/job_control.h"
 #include "ctld/core/job_lifecycle.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/membership.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/targets.h"
@@ -12,6 +14,8 @@ namespace sluice::core {
 namespace {
 
 using Spec = v1::JobSpec;
+
+constexpr const char* kBoostQos = "boost";
 
 // These say what was submitted, and by whom.
 bool TouchesFixedFields(const Spec& changes) {
@@ -53,7 +57,7 @@ Result<std::optional<uint32_t>> NewTimeLimit(const Caller& caller, const Job& jo
     return std::optional<uint32_t>();
   }
   if (limit < 1 || limit > kUnlimited) return Refusal(Error::kInvalidTimeLimit);
-  if (limit > status.time_limit() && !caller.is_operator) {
+  if (limit > status.time_limit() && !caller.Oversees(*job.spec)) {
     return Refusal(Error::kAccessDenied).Hint("only an operator may lengthen a time limit");
   }
   return std::optional<uint32_t>(limit);
@@ -74,7 +78,7 @@ Status CheckPriorityChange(const Caller& caller, const Job& job,
 
 // The job as it would be after the update.
 Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& job,
-                         const v1::UpdateJobsRequest& request) {
+                         const v1::UpdateJobsRequest& request, bool boost = false) {
   const Spec& changes = request.changes();
   if (job.HasEnded()) return Refusal(Error::kJobFinished);
   if (request.has_array_throttle() && !job.InArray())
@@ -98,6 +102,7 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
     revised.notes.clear_hold_reason();
     if (spec.priority() == 0) spec.clear_priority();
   }
+  if (changes.has_qos()) revised.status.set_boosted(boost);
   if (changes.has_begin_time()) revised.notes.clear_not_before();
   RETURN_IF_REFUSED(CheckFields(spec));
   if (job.IsPending() && (reschedules || time_limit)) {
@@ -107,6 +112,10 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
   if (changes.has_dependency())
     RETURN_IF_REFUSED(SetDependency(state, changes.dependency(), revised));
   revised.spec = std::make_shared<const Spec>(std::move(spec));
+  if (reschedules) {
+    RETURN_IF_REFUSED(
+        CheckSubmitLimits(state, RegimeOf(state, revised), job.tally.submitted, job.tally.regime));
+  }
   return revised;
 }
 
@@ -156,6 +165,34 @@ Result<v1::JobOutcomes> UpdateJobs(State& state, const Caller& caller,
     if (job.IsPending()) Reconsider(state, job);
   };
   return ActOnJobs(state, caller, request.filter(), {Error::kInvalidUser, check, apply});
+}
+
+Result<v1::JobOutcomes> BoostJobs(State& state, const Caller& caller, const v1::JobFilter& filter) {
+  v1::UpdateJobsRequest request;
+  request.mutable_changes()->set_qos(kBoostQos);
+  const auto revise = [&](const Job& job) -> Result<JobRecord> {
+    if (BookOf(state).FindQos(kBoostQos) == nullptr)
+      return Refusal(Error::kInvalidQos).Hint("this cluster has no QOS named {}", kBoostQos);
+    // Whether or not QOS are enforced.
+    const v1::Association* association = RegimeOf(state, job).association;
+    if (!caller.is_operator &&
+        (association == nullptr ||
+         std::ranges::count(association->effective().qos(), kBoostQos) == 0)) {
+      return Refusal(Error::kInvalidQos)
+          .Hint("{} does not have the QOS {} in the job's account", job.spec->user(), kBoostQos);
+    }
+    return Revise(state, caller, job, request, true);
+  };
+  const auto check = [&](const Job& job) -> Status {
+    RETURN_IF_REFUSED(revise(job));
+    return {};
+  };
+  const auto apply = [&](Job& job) {
+    if (Result<JobRecord> revised = revise(job); revised.ok())
+      return Update(state, job, *std::move(revised), request);
+    if (job.IsPending()) Reconsider(state, job);
+  };
+  return ActOnJobs(state, caller, filter, {.check = check, .apply = apply});
 }
 
 }  // namespace sluice::core

@@ -9,4 +9,6 @@ namespace sluice::core {
 Result<v1::JobOutcomes> UpdateJobs(State& state, const Caller& caller,
                                    const v1::UpdateJobsRequest& request);
 
+Result<v1::JobOutcomes> BoostJobs(State& state, const Caller& caller, const v1::JobFilter& filter);
+
 }  // namespace sluice::core

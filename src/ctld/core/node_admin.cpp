@@ -74,7 +74,7 @@ void ChangeDescription(Node& node, const Request& request) {
 }  // namespace
 
 Status UpdateNodes(State& state, const Caller& caller, const Request& request) {
-  if (!caller.is_operator) return Refusal(Error::kInvalidUser);
+  if (!caller.is_admin) return Refusal(Error::kInvalidUser);
   if (request.nodes().empty()) return Refusal(Error::kInvalidNodeName);
   ASSIGN_OR_RETURN(const NodeSet nodes, state.inventory.Resolve(request.nodes()));
   if (TakesOutOfService(request) && request.reason().empty()) {

@@ -190,7 +190,7 @@ void CatchUp(State& state, NodeIndex index, Job& job, bool is_held) {
     return LoseShare(state, job, share, "the node rebooted or lost its spool");
   }
   if (!is_held && job.HasEnded()) return ReleaseShare(state, job, share);
-  if (!is_held) SendLaunch(state, job, share);
+  if (!is_held) SendLaunches(state, job, share, 1);
 
   v1::NodeOrder order = OrderFor(job);
   if (job.HasEnded()) {

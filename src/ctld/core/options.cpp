@@ -2,7 +2,9 @@
 
 #include "common/base/strings.h"
 #include "common/notation/hostlist.h"
+#include "ctld/core/accounting.h"
 #include "ctld/core/constraint.h"
+#include "ctld/core/preempt_policy.h"
 #include "ctld/core/reservation_access.h"
 
 namespace sluice::core {
@@ -98,10 +100,12 @@ std::string_view ReasonFor(const Refusal& refusal) {
       return "Reservation";
     case Error::kInvalidUser:
     case Error::kGroupNotPermitted:
-    case Error::kInvalidQos:
-    case Error::kInvalidAccount:
     case Error::kAccessDenied:
       return "PartitionConfig";
+    case Error::kInvalidQos:
+      return "QOSNotAllowed";
+    case Error::kInvalidAccount:
+      return "AccountNotAllowed";
     default:
       return "BadConstraints";
   }
@@ -134,14 +138,13 @@ Duration SwitchWait(const Settings& settings, const v1::JobSpec& spec) {
 Result<std::vector<Option>> OptionsOf(const State& state, const v1::JobSpec& spec,
                                       const Terms& terms, Duration waited) {
   ASSIGN_OR_RETURN(NodeChoice named, NamedNodes(state, spec, terms));
-  sched::Shape base{
-      .partition = state.inventory.IndexOf(*terms.partition),
-      .layout = terms.layout,
-      .rights = {.preempt_rank = PreemptRankOf(state.settings(), *terms.partition),
-                 .user = state.users_differ ? spec.uid() : 0,
-                 .exclusive_user = terms.sharing == v1::JobSpec::SHARING_EXCLUSIVE_USER},
-      .eligible = std::move(named.eligible),
-      .quotas = std::move(named.quotas)};
+  sched::Shape base{.partition = state.inventory.IndexOf(*terms.partition),
+                    .layout = terms.layout,
+                    .rights = PreemptPolicyOf(state, *terms.partition, *terms.regime).rights,
+                    .eligible = std::move(named.eligible),
+                    .quotas = std::move(named.quotas)};
+  base.rights.user = state.users_differ ? spec.uid() : 0;
+  base.rights.exclusive_user = terms.sharing == v1::JobSpec::SHARING_EXCLUSIVE_USER;
   if (spec.max_switches() > 0 && waited < SwitchWait(state.settings(), spec)) {
     base.layout.max_switches = spec.max_switches();
   }
@@ -187,13 +190,20 @@ Status CheckAccess(const State& state, const v1::JobSpec& spec, const Partition&
         .Hint("partition {} is for the groups {}", name, rules.allow_groups());
   }
   const std::string qos = spec.qos().empty() ? "normal" : spec.qos();
-  if (AllowsAnyone(rules.allow_qos()) ? ListContains(rules.deny_qos(), qos)
-                                      : !ListContains(rules.allow_qos(), qos)) {
+  if (AllowsAnyone(rules.allow_qos()) ? ListContains(ToLower(rules.deny_qos()), qos)
+                                      : !ListContains(ToLower(rules.allow_qos()), qos)) {
     return Refusal(Error::kInvalidQos).Hint("partition {} does not take the QOS {}", name, qos);
   }
-  if (AllowsAnyone(rules.allow_accounts())
-          ? !spec.account().empty() && ListContains(rules.deny_accounts(), spec.account())
-          : !ListContains(rules.allow_accounts(), spec.account())) {
+  // Naming an account names those below it.
+  const auto names_account = [&](const std::string& list) {
+    return !list.empty() &&
+           std::ranges::any_of(BookOf(state).Lineage(spec.account()),
+                               [&, lower = ToLower(list)](const std::string& account) {
+                                 return ListContains(lower, account);
+                               });
+  };
+  if (AllowsAnyone(rules.allow_accounts()) ? names_account(rules.deny_accounts())
+                                           : !names_account(rules.allow_accounts())) {
     return Refusal(Error::kInvalidAccount)
         .Hint("partition {} does not take the account \"{}\"", name, spec.account());
   }

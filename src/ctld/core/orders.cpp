@@ -48,23 +48,26 @@ void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order) {
   }
 }
 
-void SendLaunch(State& state, const Job& job, int share) {
-  const Node& node = state.inventory.nodes[job.nodes[share]];
-  const bool runs_script = node.name() == job.status.batch_host();
-  Order order{node.name(), OrderFor(job)};
-  v1::NodeOrder::Launch& launch = *order.message.mutable_launch();
-  launch.mutable_job()->set_id(Raw(job.id));
-  *launch.mutable_job()->mutable_spec() = *job.spec;
-  *launch.mutable_job()->mutable_status() = job.status;
-  launch.set_run_prolog(runs_script || RunsPrologEverywhere(state.settings(), job));
-  launch.set_await_release(!job.notes.run().unready().empty());
-  launch.set_deadline(ShepherdDeadline(state, job));
-  launch.set_topology_address(TopologyAddress(state, job.nodes[share]));
-  if (runs_script) {
-    order.script_hash = job.notes.script_hash();
-    order.environment_hash = job.notes.environment_hash();
+void SendLaunches(State& state, const Job& job, int first_share, int count) {
+  const auto message = std::make_shared<v1::Job>();
+  message->set_id(Raw(job.id));
+  *message->mutable_spec() = *job.spec;
+  *message->mutable_status() = job.status;
+  for (int share = first_share; share < first_share + count; ++share) {
+    const Node& node = state.inventory.nodes[job.nodes[share]];
+    const bool runs_script = node.name() == job.status.batch_host();
+    Order order{node.name(), OrderFor(job), message};
+    v1::NodeOrder::Launch& launch = *order.message.mutable_launch();
+    launch.set_run_prolog(runs_script || RunsPrologEverywhere(state.settings(), job));
+    launch.set_await_release(!job.notes.run().unready().empty());
+    launch.set_deadline(ShepherdDeadline(state, job));
+    launch.set_topology_address(TopologyAddress(state, job.nodes[share]));
+    if (runs_script) {
+      order.script_hash = job.notes.script_hash();
+      order.environment_hash = job.notes.environment_hash();
+    }
+    if (node.connected) state.effects.orders.push_back(std::move(order));
   }
-  if (node.connected) state.effects.orders.push_back(std::move(order));
 }
 
 bool AwaitsAllNodes(const Settings& settings, const JobRecord& job) {

@@ -14,7 +14,7 @@ v1::NodeOrder OrderFor(const JobRecord& job);
 // To each node that the job still has. Signals and notices wait for a node that is away.
 void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order);
 
-void SendLaunch(State& state, const Job& job, int share);
+void SendLaunches(State& state, const Job& job, int first_share, int count);
 
 // Whether the script waits until the prolog has run on all the job's nodes.
 bool AwaitsAllNodes(const Settings& settings, const JobRecord& job);

@@ -1,8 +1,7 @@
 #include "ctld/core/partition_admin.h"
 
 #include "common/base/strings.h"
-#include "ctld/core/allocation.h"
-#include "ctld/core/queueing.h"
+#include "ctld/core/account_setup.h"
 #include "ctld/core/reservation_upkeep.h"
 
 namespace sluice::core {
@@ -21,8 +20,11 @@ Result<std::string> NewNodes(const Inventory& inventory, NodeSet present, std::s
   return inventory.Fold(present);
 }
 
-Result<Partition> Revise(const Inventory& inventory, const Partition& present,
+Result<Partition> Revise(const State& state, const Partition& present,
                          const v1::PartitionSpec& changes) {
+  const Inventory& inventory = state.inventory;
+  if (!changes.qos().empty() && BookOf(state).FindQos(ToLower(changes.qos())) == nullptr)
+    return Refusal(Error::kInvalidQos).Hint("`sacctmgr show qos` lists them");
   v1::PartitionSpec spec = present.spec;
   spec.MergeFrom(changes);
   ASSIGN_OR_RETURN(*spec.mutable_nodes(), NewNodes(inventory, present.nodes, spec.nodes()));
@@ -49,16 +51,12 @@ void Commit(State& state, const Caller& caller, const v1::PartitionSpec& changes
   }
   state.Save(RecordKind::kPartitions, "", record);
   state.Log("{} changed partition {}", caller.user, changes.name());
-  // The tier and the preempt mode are part of a running job's holds.
-  for (auto& [id, job] : state.jobs) {
-    if (job.IsActive() && job.status.partition() == changes.name()) SyncHolds(state, job);
-  }
   InstallReservations(state);
-  RebuildQueue(state);
+  ReinstallAccounts(state, CurrentAccounts(state));
 }
 
 Result<size_t> PositionOf(const State& state, const Caller& caller, const std::string& name) {
-  if (!caller.is_operator) return Refusal(Error::kInvalidUser);
+  if (!caller.is_admin) return Refusal(Error::kInvalidUser);
   const Partition* partition = state.inventory.FindPartition(name);
   if (partition == nullptr)
     return Refusal(Error::kInvalidPartition).Hint("there is no partition {}", name);
@@ -68,7 +66,7 @@ Result<size_t> PositionOf(const State& state, const Caller& caller, const std::s
 }  // namespace
 
 Status CreatePartition(State& state, const Caller& caller, const v1::PartitionSpec& spec) {
-  if (!caller.is_operator) return Refusal(Error::kInvalidUser);
+  if (!caller.is_admin) return Refusal(Error::kInvalidUser);
   const std::string& name = spec.name();
   if (name.empty() || name.find_first_of(", \t\n") != std::string::npos ||
       EqualsIgnoringCase(name, "DEFAULT")) {
@@ -77,8 +75,7 @@ Status CreatePartition(State& state, const Caller& caller, const v1::PartitionSp
   }
   if (state.inventory.FindPartition(name) != nullptr)
     return Refusal(Error::kInvalidPartition).Hint("partition {} exists already", name);
-  ASSIGN_OR_RETURN(Partition partition,
-                   Revise(state.inventory, {.nodes = state.inventory.NoNodes()}, spec));
+  ASSIGN_OR_RETURN(Partition partition, Revise(state, {.nodes = state.inventory.NoNodes()}, spec));
   state.inventory.partitions.push_back(std::move(partition));
   Commit(state, caller, spec);
   return {};
@@ -87,7 +84,7 @@ Status CreatePartition(State& state, const Caller& caller, const v1::PartitionSp
 Status UpdatePartition(State& state, const Caller& caller, const v1::PartitionSpec& changes) {
   ASSIGN_OR_RETURN(const size_t position, PositionOf(state, caller, changes.name()));
   Partition& partition = state.inventory.partitions[position];
-  ASSIGN_OR_RETURN(partition, Revise(state.inventory, partition, changes));
+  ASSIGN_OR_RETURN(partition, Revise(state, partition, changes));
   Commit(state, caller, changes);
   return {};
 }

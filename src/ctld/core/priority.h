@@ -10,8 +10,11 @@ namespace sluice::core {
 // Each factor is between 0 and 1, before its weight.
 struct PriorityFactors {
   double age = 0;
+  double association = 0;
+  double fair_share = 0;
   double job_size = 0;
   double partition = 0;
+  double qos = 0;
   std::map<std::string, double> tres;
 };
 

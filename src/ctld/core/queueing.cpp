@@ -3,8 +3,11 @@
 #include "common/base/strings.h"
 #include "ctld/core/dependency.h"
 #include "ctld/core/job_timers.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/membership.h"
 #include "ctld/core/options.h"
 #include "ctld/core/priority.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
@@ -63,10 +66,16 @@ std::string_view AddEntries(State& state, Job& job, const Partition& partition,
   const v1::JobSpec& spec = *job.spec;
   if (partition.spec.state() == v1::PartitionSpec::DOWN) return "PartitionDown";
   if (partition.spec.state() == v1::PartitionSpec::INACTIVE) return "PartitionInactive";
-  if (!CheckAccess(state, spec, partition).ok()) return "PartitionConfig";
   const Result<Terms> terms = ResolveTerms(state, spec, partition);
   if (!terms.ok()) return "BadConstraints";
-  if (const std::optional<Breach> breach = CheckLimits(state, *terms)) return breach->reason;
+  if (const std::optional<Breach> breach = CheckStanding(state, job, *terms)) return breach->reason;
+  const Regime& regime = *terms->regime;
+  Bid bid;
+  if (!regime.rules.empty()) {
+    bid = {.regime = &regime, .need = std::make_shared<Need>(NeedOf(state, spec, *terms))};
+    if (const std::optional<Excess> excess = ExcessOfJob(regime, *bid.need))
+      return excess->rule->reason;
+  }
   Result<std::vector<Option>> options =
       OptionsOf(state, spec, *terms, state.now - FromUnix(job.status.eligible_time()));
   if (!options.ok()) return ReasonFor(options.refusal());
@@ -75,6 +84,9 @@ std::string_view AddEntries(State& state, Job& job, const Partition& partition,
 
   const Duration length = LengthOf(terms->time_limit);
   const uint32_t priority = PriorityOf(state, job, partition);
+  const Rule* threshold = regime.Find(v1::Limit::MIN_PRIO_THRESHOLD);
+  const bool reserves =
+      !regime.Has(v1::Qos::NO_RESERVE) && (threshold == nullptr || priority >= threshold->value);
   for (Option& option : *options) {
     job.bids_expire = std::min(job.bids_expire, option.until);
     const bool reserved = option.shape.rights.reservation != sched::ReservationId::kNone;
@@ -88,7 +100,12 @@ std::string_view AddEntries(State& state, Job& job, const Partition& partition,
          .request = {Intern(state, std::move(option.shape)), terms->memory, length},
          .min_length =
              spec.time_min() > 0 ? std::min<Duration>(length, Minutes{spec.time_min()}) : length,
-         .opportunistic = option.opportunistic});
+         .opportunistic = option.opportunistic,
+         .reserves = reserves,
+         .limited = bid.regime != nullptr});
+    bid.rank = entries.back().rank;
+    bid.shape = entries.back().request.shape;
+    job.bids.push_back(bid);
   }
   return "";
 }
@@ -115,6 +132,7 @@ void Enqueue(State& state, Job& job) {
 
   std::string_view reason = Ineligibility(state, job);
   SetEligibleTime(state, job, reason);
+  Recount(state, job);
   const uint32_t copies = Startable(state, job);
   if (reason.empty() && copies == 0) reason = "JobArrayTaskLimit";
 
@@ -133,7 +151,6 @@ void Enqueue(State& state, Job& job) {
     entry.copies = copies;
     entry.has_siblings = entries.size() > 1;
     state.planner->queue().Add(entry);
-    job.bids.push_back({entry.rank, entry.request.shape});
   }
   job.status.set_reason(std::string(entries.empty() ? reason : ""));
   job.status.set_priority(job.status.hold() == v1::JobStatus::HOLD_NONE ? priority : 0);
@@ -155,6 +172,7 @@ void RebuildQueue(State& state) {
   }
   state.planner = std::make_unique<sched::Planner>(*state.ledger, std::move(policy));
   state.shapes.clear();
+  ForgetPlaces(state);
   for (auto& [id, job] : state.jobs) {
     job.bids.clear();
     state.users_differ |= !job.IsDone() && WantsOwnNodes(job);
@@ -166,7 +184,7 @@ void RebuildQueue(State& state) {
 
 void RefreshPriorities(State& state) {
   for (auto& [id, job] : state.jobs) {
-    if (!job.bids.empty()) Enqueue(state, job);
+    if (job.IsPending() && job.status.eligible_time() != 0) Enqueue(state, job);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "ctld/core/reservation_access.h"
 
 #include "common/base/strings.h"
+#include "ctld/core/accounting.h"
 
 namespace sluice::core {
 namespace {
@@ -12,7 +13,7 @@ bool Admits(const State& state, const Reservation& reservation, const v1::JobSpe
   return AdmitsUser(
              reservation, spec.user(),
              groups == state.groups_of_user.end() ? std::vector<std::string>{} : groups->second) &&
-         PassesList(stated.accounts(), {spec.account()}) &&
+         PassesList(stated.accounts(), BookOf(state).Lineage(spec.account())) &&
          PassesList(stated.qos(), {spec.qos().empty() ? "normal" : spec.qos()}) &&
          PassesList(stated.allowed_partitions(), {partition.name()});
 }

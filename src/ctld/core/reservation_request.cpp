@@ -2,6 +2,7 @@
 
 #include "common/base/strings.h"
 #include "common/notation/size.h"
+#include "ctld/core/accounting.h"
 #include "ctld/core/tres.h"
 
 namespace sluice::core {
@@ -131,6 +132,14 @@ Status ApplyList(std::string_view key, const v1::ListChange& change, std::string
   return {};
 }
 
+std::vector<std::string> AddedNames(const v1::ListChange& change) {
+  std::vector<std::string> names;
+  if (change.operation() == v1::ListChange::REMOVE) return names;
+  for (const std::string_view item : SplitList(change.items()))
+    names.emplace_back(item.substr(item.starts_with('-') || item.starts_with('+') ? 1 : 0));
+  return names;
+}
+
 Status ApplyAccess(const State& state, const Request& request, v1::Reservation& stated) {
   const std::tuple<std::string_view, bool, const v1::ListChange&, std::string*> lists[] = {
       {"Users", request.has_users(), request.users(), stated.mutable_users()},
@@ -152,10 +161,19 @@ Status ApplyAccess(const State& state, const Request& request, v1::Reservation& 
     return Refusal(Error::kInvalidRequest, "Invalid argument")
         .Hint("a reservation has Users or Groups; an empty value clears the other");
   }
-  for (const std::string_view item : SplitList(request.allowed_partitions().items())) {
-    const std::string_view name = item.substr(item.starts_with('-') ? 1 : 0);
+  stated.set_accounts(ToLower(stated.accounts()));
+  stated.set_qos(ToLower(stated.qos()));
+  for (const std::string& name : AddedNames(request.allowed_partitions())) {
     if (state.inventory.FindPartition(name) == nullptr)
       return Refusal(Error::kInvalidPartition).Hint("there is no partition {}", name);
+  }
+  for (const std::string& name : AddedNames(request.accounts())) {
+    if (BookOf(state).FindAccount(ToLower(name)) == nullptr)
+      return Refusal(Error::kInvalidAccount).Hint("there is no account {}", name);
+  }
+  for (const std::string& name : AddedNames(request.qos())) {
+    if (BookOf(state).FindQos(ToLower(name)) == nullptr)
+      return Refusal(Error::kInvalidQos).Hint("there is no QOS {}", name);
   }
   return {};
 }

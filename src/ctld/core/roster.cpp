@@ -2,6 +2,7 @@
 
 #include "common/base/strings.h"
 #include "ctld/core/dependency.h"
+#include "ctld/core/usage.h"
 
 namespace sluice::core {
 namespace {
@@ -114,6 +115,8 @@ Job& SplitTasks(State& state, Job& job, const IndexSet& tasks) {
   state.Touch(job);
   Job& part = Enroll(state, std::move(record));
   state.Touch(part);
+  Recount(state, job);
+  Recount(state, part);
   return part;
 }
 

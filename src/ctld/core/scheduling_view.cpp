@@ -34,6 +34,9 @@ void AddPriorities(const State& state, const JobFilter& filter, const Job& job,
     const PriorityFactors factors = FactorsOf(state, job, *partition);
     v1::PriorityFactors& out = *entry.mutable_factors();
     out.set_age(factors.age);
+    out.set_association(factors.association);
+    out.set_fair_share(factors.fair_share);
+    out.set_qos(factors.qos);
     out.set_job_size(factors.job_size);
     out.set_partition(factors.partition);
     out.mutable_tres()->insert(factors.tres.begin(), factors.tres.end());

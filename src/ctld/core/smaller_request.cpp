@@ -1,6 +1,8 @@
 #include "ctld/core/smaller_request.h"
 
 #include "common/base/strings.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/membership.h"
 #include "ctld/core/options.h"
 #include "ctld/sched/search.h"
 
@@ -17,12 +19,17 @@ bool StartsNow(const State& state, const Spec& spec, sched::Plan& plan) {
       continue;
     }
     const Result<Terms> terms = ResolveTerms(state, spec, *partition);
-    if (!terms.ok() || CheckLimits(state, *terms)) continue;
+    if (!terms.ok() || CheckLimits(state, *terms) ||
+        !CheckMembership(state, spec, *terms->regime).ok())
+      continue;
     const Result<std::vector<Option>> options = OptionsOf(state, spec, *terms, Duration::max());
     if (!options.ok()) continue;
     for (const Option& option : *options) {
       const sched::Request request{&option.shape, terms->memory, LengthOf(terms->time_limit)};
-      if (option.from <= state.now && sched::FitNow(plan, request, state.inventory.all))
+      if (option.from > state.now) continue;
+      const auto placement = sched::FitNow(plan, request, state.inventory.all);
+      if (placement &&
+          !ExcessNow(state, *terms->regime, NeedOf(state, spec, *partition, *placement)))
         return true;
     }
   }

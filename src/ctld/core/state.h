@@ -19,7 +19,13 @@
 #include "ctld/core/reservation.h"
 #include "ctld/sched/planner.h"
 
+namespace sluice::accounts {
+class Book;
+}
+
 namespace sluice::core {
+
+struct Accounting;
 
 // An authenticated user, already looked up.
 struct Caller {
@@ -28,14 +34,22 @@ struct Caller {
   std::string user;
   std::string group;
   std::vector<std::string> groups;
-  // Root or SlurmUser.
+  // Root and SlurmUser are both. An operator acts on jobs, reservations and accounts, and an
+  // administrator also on the cluster.
   bool is_operator = false;
+  bool is_admin = false;
+  // The accounts that they coordinate, with those below them; sorted.
+  std::vector<std::string> coordinates;
 
-  bool MayActOn(const JobRecord& job) const { return is_operator || job.spec->uid() == uid; }
+  bool Oversees(const v1::JobSpec& job) const {
+    return is_operator || std::ranges::binary_search(coordinates, job.account());
+  }
+  bool MayActOn(const v1::JobSpec& job) const { return job.uid() == uid || Oversees(job); }
+  bool MayActOn(const JobRecord& job) const { return MayActOn(*job.spec); }
 };
 
 struct Timer {
-  enum class Kind : uint8_t { kJob, kNode, kPing, kPriorities, kReservations };
+  enum class Kind : uint8_t { kJob, kNode, kPing, kPriorities, kReservations, kBudgets };
 
   Time time;
   Kind kind = Kind::kJob;
@@ -62,6 +76,9 @@ struct State {
   std::map<sched::Shape, size_t> shapes;
   // Some job has wanted nodes for its user alone, so users no longer see nodes alike.
   bool users_differ = false;
+
+  std::shared_ptr<const accounts::Book> book;
+  std::shared_ptr<Accounting> accounting;
 
   // In the order of their creation.
   std::vector<Reservation> reservations;

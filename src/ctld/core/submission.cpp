@@ -5,6 +5,7 @@
 #include "ctld/core/admission.h"
 #include "ctld/core/dependency.h"
 #include "ctld/core/job_lifecycle.h"
+#include "ctld/core/limits.h"
 #include "ctld/core/options.h"
 #include "ctld/core/priority.h"
 #include "ctld/core/roster.h"
@@ -65,6 +66,8 @@ Result<JobRecord> Draft(State& state, const Caller& caller, Submission& submissi
   RETURN_IF_REFUSED(Admit(state, caller, Occasion::kSubmission, spec, job.status, hints));
   RETURN_IF_REFUSED(SetDependency(state, spec.dependency(), job));
   job.spec = std::make_shared<const v1::JobSpec>(std::move(spec));
+  RETURN_IF_REFUSED(CheckSubmitLimits(state, RegimeOf(state, job),
+                                      std::max(job.status.array().count(), 1U), nullptr));
   return job;
 }
 
@@ -133,6 +136,10 @@ Result<v1::EstimateReply> Estimate(State& state, const Caller& caller, Submissio
     if (!terms.ok() || !CheckAccess(state, *job.spec, *partition).ok()) continue;
     if (const std::optional<Breach> breach = CheckLimits(state, *terms)) {
       refusal = breach->refusal;
+      continue;
+    }
+    if (const auto excess = ExcessOfJob(*terms->regime, NeedOf(state, *job.spec, *terms))) {
+      refusal = RefusalFor(state, *excess);
       continue;
     }
     ASSIGN_OR_RETURN(const std::vector<Option> options,

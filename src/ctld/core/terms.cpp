@@ -4,6 +4,7 @@
 #include "common/notation/hostlist.h"
 #include "common/notation/size.h"
 #include "common/notation/time.h"
+#include "ctld/core/accounting.h"
 
 namespace sluice::core {
 namespace {
@@ -18,8 +19,42 @@ uint32_t Clamped(int64_t count) { return std::min<int64_t>(count, INT32_MAX); }
 int64_t DivideUp(int64_t amount, int64_t by) { return (amount + by - 1) / by; }
 uint32_t LimitOrZero(uint32_t limit) { return limit == kUnlimited ? 0 : limit; }
 
-uint32_t TimeLimit(const State& state, const v1::JobSpec& spec, const Partition& partition) {
-  uint32_t limit = partition.max_time();
+// The partition's limits, less those that the QOS lifts.
+uint32_t MaxTime(const Terms& terms) {
+  return terms.regime->Has(v1::Qos::PARTITION_TIME_LIMIT) ? kUnlimited
+                                                          : terms.partition->max_time();
+}
+uint32_t MaxNodes(const Terms& terms) {
+  return terms.regime->Has(v1::Qos::PARTITION_MAX_NODES) ? kUnlimited
+                                                         : terms.partition->max_nodes();
+}
+uint32_t MinNodes(const Terms& terms) {
+  return terms.regime->Has(v1::Qos::PARTITION_MIN_NODES) ? 0 : terms.partition->spec.min_nodes();
+}
+
+uint32_t LimitOf(const Terms& terms, v1::Limit::Kind kind, size_t dimension = kJobsDimension) {
+  const Rule* rule = terms.regime->Find(kind, dimension);
+  return rule != nullptr ? Clamped(rule->value) : kUnlimited;
+}
+
+// A job that could be laid out in several ways is kept to those that its limits allow.
+void FitWithinLimits(Terms& terms) {
+  Layout& layout = terms.layout;
+  const uint32_t nodes = LimitOf(terms, v1::Limit::MAX_TRES_PER_JOB, kNodeDimension);
+  if (layout.grow) layout.max_nodes = std::clamp(nodes, layout.min_nodes, layout.max_nodes);
+  const uint32_t cpus = LimitOf(terms, v1::Limit::MAX_TRES_PER_NODE, kCpuDimension);
+  if (cpus != kUnlimited && cpus >= terms.CpusPerNode() &&
+      int64_t{cpus} * std::min(layout.max_nodes, terms.partition->node_count) >= terms.Cpus() &&
+      !layout.whole_nodes && (layout.max_cpus_per_node == 0 || cpus < layout.max_cpus_per_node)) {
+    layout.max_cpus_per_node = cpus;
+  }
+}
+
+uint32_t TimeLimit(const State& state, const v1::JobSpec& spec, const Terms& terms) {
+  const Partition& partition = *terms.partition;
+  const uint32_t wall = LimitOf(terms, v1::Limit::MAX_WALL);
+  uint32_t limit = wall != kUnlimited ? std::clamp(wall, 1U, std::max(MaxTime(terms), 1U))
+                                      : partition.max_time();
   if (spec.has_time_limit()) {
     limit = spec.time_limit() == 0 ? kUnlimited : spec.time_limit();
   } else if (partition.spec.default_time() > 0) {
@@ -27,7 +62,7 @@ uint32_t TimeLimit(const State& state, const v1::JobSpec& spec, const Partition&
   }
   // A job that will settle for less is cut to what the partition and its deadline allow.
   if (spec.time_min() > 0 || !spec.has_time_limit()) {
-    int64_t allowed = partition.max_time();
+    int64_t allowed = std::min(MaxTime(terms), spec.time_min() > 0 ? wall : kUnlimited);
     if (spec.deadline() > 0)
       allowed = std::min(allowed, (spec.deadline() - ToUnix(state.now)) / 60);
     limit = std::min<int64_t>(limit, std::max<int64_t>({allowed, spec.time_min(), 1}));
@@ -132,7 +167,7 @@ Status ResolveNodeCount(const State& state, const v1::JobSpec& spec, Terms& term
   // With more nodes named than the job may have, it runs on some of them.
   least =
       std::max<uint32_t>(least, std::min<size_t>(required.size(), most > 0 ? most : kUnlimited));
-  if (spec.min_nodes() == 0) least = std::max(least, terms.partition->spec.min_nodes());
+  if (spec.min_nodes() == 0) least = std::max(least, MinNodes(terms));
   if (layout.tasks > 0 && layout.tasks_per_node > 0) {
     least = std::max<uint32_t>(least, DivideUp(layout.tasks, layout.tasks_per_node));
   }
@@ -157,7 +192,7 @@ Status ResolveNodeCount(const State& state, const v1::JobSpec& spec, Terms& term
   layout.grow = (most > least && !spec.use_min_nodes()) || spec.spread();
   if (most == 0) most = open_ended ? kUnlimited : least;
   layout.min_nodes = least;
-  layout.max_nodes = std::max(least, std::min(most, terms.partition->max_nodes()));
+  layout.max_nodes = std::max(least, std::min(most, MaxNodes(terms)));
   return {};
 }
 
@@ -256,7 +291,8 @@ uint32_t Terms::CpusPerNode() const {
 Result<Terms> ResolveTerms(const State& state, const v1::JobSpec& spec,
                            const Partition& partition) {
   const Settings& settings = state.settings();
-  Terms terms{.partition = &partition, .time_limit = TimeLimit(state, spec, partition)};
+  Terms terms{.partition = &partition, .regime = &RegimeOf(state, spec, &partition)};
+  terms.time_limit = TimeLimit(state, spec, terms);
   Layout& layout = terms.layout;
   layout.tasks = spec.tasks();
   layout.tasks_per_node = spec.tasks_per_node();
@@ -295,20 +331,21 @@ Result<Terms> ResolveTerms(const State& state, const v1::JobSpec& spec,
   std::ranges::stable_partition(layout.gres,
                                 [](const GresNeed& need) { return need.type != sched::kAnyType; });
   ResolveMemory(settings, spec, terms);
+  FitWithinLimits(terms);
   return terms;
 }
 
 std::optional<Breach> CheckLimits(const State& state, const Terms& terms) {
   const Partition& partition = *terms.partition;
   const uint32_t nodes = terms.layout.min_nodes;
-  if (terms.time_limit > partition.max_time()) {
+  if (terms.time_limit > MaxTime(terms)) {
     return Breach{"PartitionTimeLimit",
                   Refusal(Error::kInvalidTimeLimit)
                       .Hint("partition {} allows {}, and the job asks for {}", partition.name(),
                             FormatMinutes(partition.max_time()), FormatMinutes(terms.time_limit))};
   }
-  const uint32_t most = std::min(partition.max_nodes(), partition.node_count);
-  if (nodes > most || nodes < partition.spec.min_nodes()) {
+  const uint32_t most = std::min(MaxNodes(terms), partition.node_count);
+  if (nodes > most || nodes < MinNodes(terms)) {
     return Breach{
         "PartitionNodeLimit",
         Refusal(Error::kInvalidNodeCount)
@@ -360,6 +397,10 @@ void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms,
   AddTres(tres, "billing", terms.Cpus());
   for (const GresRequest& gres : terms.gres) AddGresTres(state.settings(), gres, tres);
   AddLicenseTres(state.settings(), state.inventory, spec.licenses(), tres);
+  ApplyBilling(state.settings(), *terms.partition, tres);
+  const Regime& regime = *terms.regime;
+  status.set_association_id(regime.association != nullptr ? regime.association->id() : 0);
+  status.set_qos_id(regime.qos != nullptr ? regime.qos->id() : 0);
 }
 
 v1::PreemptMode PreemptModeOf(const Settings& settings, const Partition& partition) {
@@ -375,11 +416,6 @@ v1::PreemptMode PreemptModeOf(const Settings& settings, const Partition& partiti
       break;
   }
   return v1::PREEMPT_OFF;
-}
-
-uint32_t PreemptRankOf(const Settings& settings, const Partition& partition) {
-  return settings.preempt.type == PreemptSettings::Type::kPartitionPriority ? partition.tier() + 1
-                                                                            : 0;
 }
 
 }  // namespace sluice::core

@@ -12,6 +12,7 @@ namespace sluice::core {
 
 struct Terms {
   const Partition* partition = nullptr;
+  const Regime* regime = nullptr;
   sched::Layout layout;
   // Counted by `layout.memory_basis`.
   Mebibytes memory = 0;
@@ -45,6 +46,5 @@ inline Duration LengthOf(uint32_t time_limit) {
 }
 
 v1::PreemptMode PreemptModeOf(const Settings& settings, const Partition& partition);
-uint32_t PreemptRankOf(const Settings& settings, const Partition& partition);
 
 }  // namespace sluice::core

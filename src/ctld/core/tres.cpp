@@ -1,5 +1,7 @@
 #include "ctld/core/tres.h"
 
+#include <cmath>
+
 #include "common/base/strings.h"
 #include "common/notation/size.h"
 
@@ -79,6 +81,47 @@ void AddTres(TresList& list, std::string_view name, int64_t count) {
 int64_t TresCount(const TresList& list, std::string_view name) {
   const auto found = std::ranges::find(list, name, &v1::Tres::name);
   return found == list.end() ? 0 : found->count();
+}
+
+std::vector<std::pair<std::string, double>> ParseBillingWeights(std::string_view text) {
+  constexpr std::string_view kUnits = "kmgtp";
+  std::vector<std::pair<std::string, double>> weights;
+  for (const std::string_view item : SplitList(text)) {
+    const std::string lower = ToLower(item);
+    const auto [name, given] = SplitOnce(lower, '=');
+    const std::string_view value = given.value_or("");
+    const size_t unit = value.find_first_of(kUnits);
+    double weight = ParseNumber<double>(value.substr(0, unit)).value_or(0);
+    // "1G" is 1 for a gibibyte, and memory is counted in mebibytes.
+    if (unit != std::string_view::npos)
+      weight /=
+          std::pow(1024, static_cast<int>(kUnits.find(value[unit])) + (name == "mem" ? -1 : 1));
+    weights.emplace_back(name, weight);
+  }
+  return weights;
+}
+
+void ApplyBilling(const Settings& settings, const Partition& partition, TresList& list) {
+  const auto billing = std::ranges::find(list, "billing", &v1::Tres::name);
+  if (partition.billing_weights.empty() || billing == list.end()) return;
+  const bool largest_but_gres = settings.priority.flags.Has("MAX_TRES_GRES");
+  const bool largest = largest_but_gres || settings.priority.flags.Has("MAX_TRES");
+  double sum = 0;
+  double most = 0;
+  for (const v1::Tres& tres : list) {
+    for (const auto& [name, weight] : partition.billing_weights) {
+      if (name == "billing" || !EqualsIgnoringCase(name, tres.name())) continue;
+      const double amount = weight * static_cast<double>(tres.count());
+      if (!largest || name.starts_with("license/") ||
+          (largest_but_gres && name.starts_with("gres/"))) {
+        sum += amount;
+      } else {
+        most = std::max(most, amount);
+      }
+    }
+  }
+  // The margin keeps 0.1 times 30 from being cut to 2.
+  billing->set_count(static_cast<int64_t>(std::clamp(sum + most + 1e-9, 0.0, 0x1p62)));
 }
 
 void AddGresTres(const Settings& settings, const GresRequest& gres, TresList& list) {

@@ -29,6 +29,11 @@ Result<std::vector<sched::LicenseNeed>> ParseLicenses(const Inventory& inventory
 void AddTres(TresList& list, std::string_view name, int64_t count);
 int64_t TresCount(const TresList& list, std::string_view name);
 
+// Requires text that the configuration's reader has accepted.
+std::vector<std::pair<std::string, double>> ParseBillingWeights(std::string_view text);
+// Sets the list's "billing" from its other entries, if the partition has weights.
+void ApplyBilling(const Settings& settings, const Partition& partition, TresList& list);
+
 // These two add only what AccountingStorageTRES names.
 void AddGresTres(const Settings& settings, const GresRequest& gres, TresList& list);
 void AddLicenseTres(const Settings& settings, const Inventory& inventory, std::string_view licenses,

@@ -49,6 +49,7 @@ struct Method {
 std::span<const Method> JobMethods();
 std::span<const Method> ClusterMethods();
 std::span<const Method> SchedulingMethods();
+std::span<const Method> AccountMethods();
 
 // Ends the call with `reply` once what led to it is on disk.
 template <typename Reply>

@@ -15,9 +15,9 @@
 namespace sluice::rpc {
 namespace {
 
-Status RequireOperator(const core::Caller& caller) {
-  if (caller.is_operator) return {};
-  return Refusal(Error::kInvalidUser).Hint("this is for root and SlurmUser");
+Status RequireAdmin(const core::Caller& caller) {
+  if (caller.is_admin) return {};
+  return Refusal(Error::kInvalidUser).Hint("this is for root, SlurmUser and administrators");
 }
 
 Result<v1::PingReply> Ping(const core::State& state, const core::Caller& /*caller*/,
@@ -56,7 +56,7 @@ Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
 }
 
 Status ServeReconfigure(Backend& backend, Request& request) {
-  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  RETURN_IF_REFUSED(RequireAdmin(request.caller));
   Reconfigure(backend, [call = request.call](Turn& turn, Result<v1::ReconfigureReply> reply) {
     Answer(turn, call, std::move(reply));
   });
@@ -64,7 +64,7 @@ Status ServeReconfigure(Backend& backend, Request& request) {
 }
 
 Status ServeSetLogLevel(Backend& /*backend*/, Request& request) {
-  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  RETURN_IF_REFUSED(RequireAdmin(request.caller));
   ASSIGN_OR_RETURN(const auto wanted, request.Parse<v1::SetLogLevelRequest>());
   const std::optional<log::Level> level = log::ParseLevel(wanted.level());
   if (!level) return Refusal(Error::kInvalidRequest).Hint("{} is no log level", wanted.level());
@@ -74,7 +74,7 @@ Status ServeSetLogLevel(Backend& /*backend*/, Request& request) {
 }
 
 Status ServeShutdown(Backend& backend, Request& request) {
-  RETURN_IF_REFUSED(RequireOperator(request.caller));
+  RETURN_IF_REFUSED(RequireAdmin(request.caller));
   ASSIGN_OR_RETURN(const auto wanted, request.Parse<v1::ShutdownRequest>());
   backend.engine.Post([call = request.call, nodes_too = !wanted.controller_only()](Turn& turn) {
     v1::NodeOrder order;

@@ -52,7 +52,8 @@ void Committer::Commit(const std::vector<Batch>& batches) {
   on_failure_();
 }
 
-Status Committer::AttachScript(core::Order& order) {
+Status Committer::CompleteLaunch(core::Order& order) {
+  if (order.job) *order.message.mutable_launch()->mutable_job() = *order.job;
   if (order.script_hash.empty()) return {};
   v1::Script& script = *order.message.mutable_launch()->mutable_script();
   ASSIGN_OR_RETURN(*script.mutable_text(), store_.ReadBlob(order.script_hash));
@@ -63,7 +64,7 @@ Status Committer::AttachScript(core::Order& order) {
 void Committer::CarryOut(Batch& batch, const Status& committed) {
   if (!committed.ok()) batch.orders.clear();
   for (auto& [channel, order] : batch.orders) {
-    if (const Status attached = AttachScript(order); attached.ok()) {
+    if (const Status attached = CompleteLaunch(order); attached.ok()) {
       channel->Send(order.message);
     } else {
       // The launch is repeated when the node has registered again.
@@ -71,6 +72,7 @@ void Committer::CarryOut(Batch& batch, const Status& committed) {
                  attached.refusal().ToString());
       channel->Close(attached.refusal());
     }
+    order = {};
   }
   for (const Batch::Sequel& sequel : batch.sequels) sequel(committed);
 }

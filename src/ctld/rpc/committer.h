@@ -48,7 +48,7 @@ class Committer {
   void Run();
   void Commit(const std::vector<Batch>& batches);
   void CarryOut(Batch& batch, const Status& committed);
-  Status AttachScript(core::Order& order);
+  Status CompleteLaunch(core::Order& order);
 
   store::Store& store_;
   const std::function<void()> on_failure_;

@@ -32,6 +32,7 @@ core::Caller Directory::LookUp(Identity identity) const {
                       .user = user ? user->name : fmt::to_string(identity.uid),
                       .group = NameOfGroup(identity.gid),
                       .is_operator = identity.uid == 0 || identity.uid == slurm_uid_};
+  caller.is_admin = caller.is_operator;
   if (!user) return caller;
   for (const gid_t gid : GroupsOf(user->name, user->gid)) caller.groups.push_back(NameOfGroup(gid));
   return caller;

@@ -55,6 +55,7 @@ void Engine::Run() {
     core::Advance(turn_.state(), WallClock());
     for (const Task& task : *tasks) task(turn_);
     core::Schedule(turn_.state(), kSlice);
+    book_ = turn_.state().book;
     committer_->Submit(turn_.TakeBatch());
   }
   committer_.reset();

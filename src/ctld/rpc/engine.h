@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -25,6 +26,9 @@ class Engine {
   // Dropped after Stop.
   void Post(Task task) { tasks_.Put(std::move(task)); }
 
+  // For any thread. A change is in it before its reply goes out.
+  std::shared_ptr<const accounts::Book> book() const { return book_; }
+
   // Returns when the tasks posted so far are done and on disk.
   void Stop();
 
@@ -35,6 +39,7 @@ class Engine {
 
   store::Store& store_;
   Turn turn_;
+  std::atomic<std::shared_ptr<const accounts::Book>> book_{turn_.state().book};
   Mailbox<Task> tasks_;
   std::unique_ptr<Committer> committer_;
   std::chrono::steady_clock::time_point last_reload_;

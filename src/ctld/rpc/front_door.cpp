@@ -2,6 +2,7 @@
 
 #include "common/daemon/log.h"
 #include "common/link/secure_link.h"
+#include "ctld/core/account_admin.h"
 #include "ctld/rpc/node_session.h"
 
 namespace sluice::rpc {
@@ -9,7 +10,7 @@ namespace {
 
 const Method* FindMethod(std::string_view path) {
   for (const std::span<const Method> service :
-       {JobMethods(), ClusterMethods(), SchedulingMethods()}) {
+       {JobMethods(), ClusterMethods(), SchedulingMethods(), AccountMethods()}) {
     const auto found = std::ranges::find(service, path, &Method::path);
     if (found != service.end()) return &*found;
   }
@@ -25,6 +26,7 @@ Status Dispatch(Backend& backend, const Method& method, const CallPtr& call, std
     return identity.refusal();
   }
   Request request{call, backend.directory.Find(*identity), std::move(bytes)};
+  core::GrantRights(*backend.engine.book(), request.caller);
   log::Debug("{} from {}", method.path, request.caller.user);
   return method.serve(backend, request);
 }

@@ -24,14 +24,26 @@ void ListFrom(Backend& backend, Turn& turn, const CallPtr& call,
   });
 }
 
-Status HistoryFrom(Backend& backend, const CallPtr& call,
-                   const std::shared_ptr<store::HistoryCursor>& cursor) {
+struct HistoryReading {
+  CallPtr call;
+  std::unique_ptr<store::HistoryCursor> cursor;
+  // With PrivateData, whose jobs are shown.
+  std::optional<core::Caller> viewer;
+};
+
+Status HistoryFrom(Backend& backend, const std::shared_ptr<HistoryReading>& reading) {
   google::protobuf::Arena arena;
   auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(&arena);
-  RETURN_IF_REFUSED(cursor->NextPage(*page));
-  SendPage(*call, page->SerializeAsString(), cursor->done(), [&backend, call, cursor] {
-    backend.workers.Post([&backend, call, cursor] {
-      if (Status status = HistoryFrom(backend, call, cursor); !status.ok()) call->Finish(status);
+  RETURN_IF_REFUSED(reading->cursor->NextPage(*page));
+  auto& jobs = *page->mutable_jobs();
+  const auto hidden = [&](const v1::Job& job) {
+    return reading->viewer && !reading->viewer->MayActOn(job.spec());
+  };
+  jobs.erase(std::remove_if(jobs.begin(), jobs.end(), hidden), jobs.end());
+  SendPage(*reading->call, page->SerializeAsString(), reading->cursor->done(), [&backend, reading] {
+    backend.workers.Post([&backend, reading] {
+      if (Status status = HistoryFrom(backend, reading); !status.ok())
+        reading->call->Finish(status);
     });
   });
   return {};
@@ -39,7 +51,7 @@ Status HistoryFrom(Backend& backend, const CallPtr& call,
 
 Status BeginHistory(Backend& backend, const Request& request, v1::HistoryRequest query,
                     bool only_own) {
-  if (only_own) {
+  if (only_own && request.caller.coordinates.empty()) {
     auto& uids = *query.mutable_filter()->mutable_uids();
     if (!uids.empty() && std::ranges::count(uids, request.caller.uid) == 0) {
       request.call->Finish({});
@@ -50,7 +62,9 @@ Status BeginHistory(Backend& backend, const Request& request, v1::HistoryRequest
   }
   ASSIGN_OR_RETURN(store::HistoryQuery parsed, store::HistoryQuery::Create(query));
   ASSIGN_OR_RETURN(auto cursor, backend.store.ReadHistory(std::move(parsed)));
-  return HistoryFrom(backend, request.call, std::move(cursor));
+  return HistoryFrom(backend, std::make_shared<HistoryReading>(HistoryReading{
+                                  request.call, std::move(cursor),
+                                  only_own ? std::optional(request.caller) : std::nullopt}));
 }
 
 void ReplyWithFate(Call& call, const Result<core::Fate>& fate) {
@@ -90,7 +104,7 @@ Status ServeGetScript(Backend& backend, Request& request) {
   ASSIGN_OR_RETURN(const auto query, request.Parse<v1::GetScriptRequest>());
   ASSIGN_OR_RETURN(const std::optional<core::JobRecord> job, backend.store.ReadJob(query.job()));
   if (!job) return Refusal(Error::kInvalidJobId);
-  if (!request.caller.MayActOn(*job)) {
+  if (!request.caller.is_operator && request.caller.uid != job->spec->uid()) {
     return Refusal(Error::kInvalidUser).Hint("job {} is another user's", job->id);
   }
   v1::Script script;

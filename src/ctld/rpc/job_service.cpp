@@ -100,6 +100,7 @@ constexpr Method kMethods[] = {
     {"/sluice.v1.Jobs/Suspend", &InCore<&core::SuspendJobs>},
     {"/sluice.v1.Jobs/Resume", &InCore<&core::ResumeJobs>},
     {"/sluice.v1.Jobs/Top", &InCore<&core::TopJobs>},
+    {"/sluice.v1.Jobs/Boost", &InCore<&core::BoostJobs>},
     {"/sluice.v1.Jobs/Notify", &InCore<&core::NotifyJobs>},
 };
 

@@ -1,0 +1,83 @@
+#include "ctld/core/dispatch.h"
+
+#include "ctld/core/job_lifecycle.h"
+#include "ctld/core/limits.h"
+#include "ctld/core/roster.h"
+
+namespace sluice::core {
+namespace {
+
+class JobStarter : public sched::Dispatcher {
+ public:
+  explicit JobStarter(State& state) : state_(state) {}
+
+  void Start(const sched::Entry& entry, const sched::Placement& placement,
+             bool backfilled) override {
+    Job& record = state_.jobs.at(entry.rank.job);
+    Job& job = record.status.array().has_task_ids()
+                   ? SplitTask(state_, record, record.tasks.first())
+                   : record;
+    if (&job != &record) {
+      for (const Bid& bid : record.bids) --state_.planner->queue().Find(bid.rank)->copies;
+    }
+    StartJob(state_, job, *entry.request.shape, placement, backfilled);
+  }
+
+  void Preempt(JobId victim, JobId by) override {
+    Job& job = state_.jobs.at(victim);
+    state_.Log("job {} preempts job {}", Label(state_.jobs.at(by)), Label(job));
+    PreemptJob(state_, job);
+  }
+
+  Verdict Admits(const sched::Entry& entry, const sched::Placement* placement) override {
+    Bid& bid = BidOf(entry);
+    const Need placed = placement != nullptr ? NeedWith(entry, *placement) : Need{};
+    if (const auto excess =
+            ExcessNow(state_, *bid.regime, placement != nullptr ? placed : *bid.need)) {
+      bid.excess = *excess;
+      return Verdict::kOverLimit;
+    }
+    return placement == nullptr ||
+                   LeavesRoom(*bid.regime, placed, entry.rank, placement->window.end)
+               ? Verdict::kAdmitted
+               : Verdict::kYields;
+  }
+
+  std::optional<NodeSet> NodesWithinLimits(const sched::Entry& entry) override {
+    return core::NodesWithinLimits(state_, *BidOf(entry).regime);
+  }
+
+  bool MayHavePlace(const sched::Entry& entry) override {
+    const Bid& bid = BidOf(entry);
+    return LeavesRoom(*bid.regime, *bid.need, entry.rank, sched::kNever);
+  }
+
+  void Placed(const sched::Entry& entry, const sched::Placement& placement) override {
+    NotePlace(state_, *BidOf(entry).regime, NeedWith(entry, placement), entry.rank,
+              placement.window.begin);
+  }
+
+  void ForgetPlaces() override { core::ForgetPlaces(state_); }
+
+ private:
+  Bid& BidOf(const sched::Entry& entry) {
+    return state_.jobs.at(entry.rank.job).bids.at(entry.rank.alternative);
+  }
+
+  Need NeedWith(const sched::Entry& entry, const sched::Placement& placement) const {
+    return NeedOf(state_, *state_.jobs.at(entry.rank.job).spec,
+                  state_.inventory.partitions[entry.request.shape->partition], placement);
+  }
+
+  State& state_;
+};
+
+}  // namespace
+
+void RunPlanner(State& state, uint64_t work) {
+  JobStarter starter(state);
+  state.planner->Run(state.now, starter, work);
+  state.last_pass = state.now;
+}
+
+}  // namespace sluice::core
