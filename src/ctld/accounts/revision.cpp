@@ -13,7 +13,8 @@ namespace {
 template <typename Record>
 using Records = google::protobuf::RepeatedPtrField<Record>;
 
-// A record that is replaced keeps its id, and a new one gets the next. Returns the keys touched.
+// A record that is replaced keeps its id, and so does one that is removed and put under another
+// key. A new one gets the next. Returns the keys touched.
 template <typename Record>
 std::set<std::string> Apply(const Records<Record>& remove, const Records<Record>& put,
                             Records<Record>& records, uint32_t* last_id = nullptr) {
@@ -23,12 +24,21 @@ std::set<std::string> Apply(const Records<Record>& remove, const Records<Record>
   std::unordered_map<std::string, Record*> places;
   for (Record& record : records) places[KeyOf(record)] = &record;
   std::set<std::string> gone = touched;
+  std::set<uint32_t> freed;
+  if constexpr (requires(Record record) { record.id(); }) {
+    for (const Record& record : put) gone.erase(KeyOf(record));
+    for (const std::string& key : gone) {
+      if (places.contains(key)) freed.insert(places[key]->id());
+    }
+  }
   for (const Record& record : put) {
     Record*& place = places[*touched.insert(KeyOf(record)).first];
     gone.erase(KeyOf(record));
     if (place == nullptr) place = records.Add();
     if constexpr (requires { record.id(); }) {
-      const uint32_t id = place->id() != 0 ? place->id() : ++*last_id;
+      const uint32_t id = place->id() != 0               ? place->id()
+                          : freed.erase(record.id()) > 0 ? record.id()
+                                                         : ++*last_id;
       *place = record;
       place->set_id(id);
     } else {

@@ -58,6 +58,14 @@ Status CheckWithinParent(const Book& book, const Difference<Association>& change
   return {};
 }
 
+bool PicksOwnDefaultQos(const Actor& actor, const Difference<Association>& change) {
+  if (change.before == nullptr || change.after == nullptr || change.after->user() != actor.user)
+    return false;
+  Association otherwise = *change.after;
+  otherwise.mutable_rules()->set_default_qos(change.before->rules().default_qos());
+  return StoredForm(otherwise) == StoredForm(*change.before);
+}
+
 Status CheckAccounts(const Actor& actor, const Revision& revision) {
   for (const auto& [before, after] : revision.accounts) {
     if (before != nullptr) {
@@ -72,6 +80,7 @@ Status CheckAccounts(const Actor& actor, const Revision& revision) {
       return Denied("Only admins/operators/coordinators can add accounts");
   }
   for (const Difference<Association>& change : revision.associations) {
+    if (PicksOwnDefaultQos(actor, change)) continue;
     if ((change.before != nullptr && !IsWithinReach(actor, *revision.before, *change.before)) ||
         (change.after != nullptr && !IsWithinReach(actor, *revision.after, *change.after))) {
       return Denied();

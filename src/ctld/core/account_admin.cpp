@@ -126,8 +126,13 @@ void ResetAll(State& state, const v1::AccountRecords& named) {
 std::set<const v1::Association*> PassOnUsage(State& state, const Revision& revision,
                                              StoredAccounts& stored) {
   std::set<const v1::Association*> heirs;
+  const auto is_renamed = [](const auto& differences, uint32_t id) {
+    return std::ranges::any_of(differences, [&](const auto& one) {
+      return one.after != nullptr && one.after->id() == id;
+    });
+  };
   for (const auto& [before, after] : revision.associations) {
-    if (after != nullptr) continue;
+    if (after != nullptr || is_renamed(revision.associations, before->id())) continue;
     auto usage = stored.usage.extract(state.accounting->MeterOf(*before).record);
     if (!usage) continue;
     state.Erase(RecordKind::kUsage, usage.key());
@@ -140,7 +145,7 @@ std::set<const v1::Association*> PassOnUsage(State& state, const Revision& revis
     heirs.insert(heir);
   }
   for (const auto& [before, after] : revision.qos) {
-    if (after == nullptr)
+    if (after == nullptr && !is_renamed(revision.qos, before->id()))
       state.Erase(RecordKind::kUsage, state.accounting->MeterOf(*before).record);
   }
   return heirs;

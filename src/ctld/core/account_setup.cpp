@@ -59,6 +59,12 @@ std::vector<std::pair<std::string, int64_t>> TrackedTres(const State& state) {
     if (std::ranges::none_of(names, std::bind_front(&EqualsIgnoringCase, name)))
       names.push_back(name);
   }
+  // Slurm lists these two wherever GPUs are tracked.
+  for (const std::string_view name : {"gres/gpumem", "gres/gpuutil"}) {
+    if (state.settings().accounting_storage_tres.Has("gres/gpu") &&
+        std::ranges::count(names, name) == 0)
+      names.push_back(name);
+  }
   std::vector<std::pair<std::string, int64_t>> tres;
   for (const std::string_view name : names) {
     const auto total = std::ranges::find_if(

@@ -37,10 +37,8 @@ class JobStarter : public sched::Dispatcher {
       bid.excess = *excess;
       return Verdict::kOverLimit;
     }
-    return placement == nullptr ||
-                   LeavesRoom(*bid.regime, placed, entry.rank, placement->window.end)
-               ? Verdict::kAdmitted
-               : Verdict::kYields;
+    return placement == nullptr || LeavesRoom(*bid.regime, placed, entry.rank) ? Verdict::kAdmitted
+                                                                               : Verdict::kYields;
   }
 
   std::optional<NodeSet> NodesWithinLimits(const sched::Entry& entry) override {
@@ -49,12 +47,11 @@ class JobStarter : public sched::Dispatcher {
 
   bool MayHavePlace(const sched::Entry& entry) override {
     const Bid& bid = BidOf(entry);
-    return LeavesRoom(*bid.regime, *bid.need, entry.rank, sched::kNever);
+    return LeavesRoom(*bid.regime, *bid.need, entry.rank);
   }
 
   void Placed(const sched::Entry& entry, const sched::Placement& placement) override {
-    NotePlace(state_, *BidOf(entry).regime, NeedWith(entry, placement), entry.rank,
-              placement.window.begin);
+    NotePlace(state_, *BidOf(entry).regime, NeedWith(entry, placement), entry.rank);
   }
 
   void ForgetPlaces() override { core::ForgetPlaces(state_); }

@@ -149,7 +149,7 @@ std::optional<Excess> ExcessNow(const State& state, const Regime& regime, const 
   return std::nullopt;
 }
 
-bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank, Time until) {
+bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank) {
   return std::ranges::all_of(regime.rules, [&](const Rule& rule) {
     if (rule.kind->measure != Measure::kHeld || need.amounts[rule.dimension] == 0) return true;
     if (rule.dimension == kNodeDimension && need.nodes.empty()) return true;
@@ -157,9 +157,7 @@ bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank,
     std::set<NodeIndex> nodes;
     for (const Meter::Planned& planned : rule.meter->planned) {
       // Its place by another of its entries would be given up for this one.
-      if (planned.begin >= until ||
-          (planned.job == rank.job && planned.alternative != rank.alternative))
-        continue;
+      if (planned.job == rank.job && planned.alternative != rank.alternative) continue;
       if (total > rule.value) break;
       if (rule.dimension != kNodeDimension) {
         total += planned.amounts[rule.dimension];
@@ -174,12 +172,12 @@ bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank,
   });
 }
 
-void NotePlace(State& state, const Regime& regime, Need need, const sched::Rank& rank, Time begin) {
+void NotePlace(State& state, const Regime& regime, Need need, const sched::Rank& rank) {
   std::set<Meter*> meters;
   for (const Rule& rule : regime.rules) {
     if (rule.kind->measure == Measure::kHeld) meters.insert(rule.meter);
   }
-  const Meter::Planned place{rank.job, rank.alternative, begin, std::move(need.amounts),
+  const Meter::Planned place{rank.job, rank.alternative, std::move(need.amounts),
                              std::move(need.nodes)};
   for (Meter* meter : meters) {
     if (meter->planned.empty()) state.accounting->with_places.push_back(meter);

@@ -22,9 +22,10 @@ std::optional<Excess> ExcessByItself(const Regime& regime, const Need& need);
 // The first limit of either sort that it would break if it started now.
 std::optional<Excess> ExcessNow(const State& state, const Regime& regime, const Need& need);
 
-// Whether it leaves room, within the limits, for the jobs that are planned to start before `until`.
-bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank, Time until);
-void NotePlace(State& state, const Regime& regime, Need need, const sched::Rank& rank, Time begin);
+// Whether it leaves room, within the limits, for the jobs that have a place in the plan. When they
+// are to start does not matter, since a job that meets a limit loses its place.
+bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank);
+void NotePlace(State& state, const Regime& regime, Need need, const sched::Rank& rank);
 void ForgetPlaces(State& state);
 
 // The nodes that add nothing to any count of nodes that is at its limit; nothing if none is.

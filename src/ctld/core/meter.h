@@ -36,7 +36,6 @@ struct Meter {
   struct Planned {
     JobId job{};
     uint32_t alternative = 0;
-    Time begin;
     Amounts amounts;
     std::vector<sched::NodeIndex> nodes;
   };
