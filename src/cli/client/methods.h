@@ -3,7 +3,9 @@
 
 #include <string_view>
 
+#include "sluice/v1/account_service.pb.h"
 #include "sluice/v1/cluster_service.pb.h"
+#include "sluice/v1/history_service.pb.h"
 #include "sluice/v1/job_service.pb.h"
 #include "sluice/v1/scheduling_service.pb.h"
 
@@ -52,6 +54,7 @@ inline constexpr JobAction<v1::RequeueRequest> kRequeue{"/sluice.v1.Jobs/Requeue
 inline constexpr JobAction<v1::JobFilter> kSuspend{"/sluice.v1.Jobs/Suspend"};
 inline constexpr JobAction<v1::JobFilter> kResume{"/sluice.v1.Jobs/Resume"};
 inline constexpr JobAction<v1::JobFilter> kTop{"/sluice.v1.Jobs/Top"};
+inline constexpr JobAction<v1::JobFilter> kBoost{"/sluice.v1.Jobs/Boost"};
 inline constexpr JobAction<v1::NotifyRequest> kNotify{"/sluice.v1.Jobs/Notify"};
 
 inline constexpr Method<v1::Empty, v1::PingReply> kPing{"/sluice.v1.Cluster/Ping", Retry::kSafe};
@@ -89,6 +92,16 @@ inline constexpr Method<v1::JobFilter, v1::PriorityPage> kListPriorities{
     "/sluice.v1.Scheduling/ListPriorities", Retry::kSafe};
 inline constexpr Method<v1::JobRef, v1::Explanation> kExplain{
     "/sluice.v1.Scheduling/Explain", Retry::kSafe};
+
+inline constexpr Method<v1::Empty, v1::AccountListing> kListAccounts{
+    "/sluice.v1.Accounts/List", Retry::kSafe};
+inline constexpr ClusterAction<v1::AccountChange> kChangeAccounts{"/sluice.v1.Accounts/Change"};
+inline constexpr Method<v1::Empty, v1::ShareListing> kListShares{
+    "/sluice.v1.Accounts/ListShares", Retry::kSafe};
+inline constexpr Method<v1::JournalRequest, v1::JournalPage> kReadJournal{
+    "/sluice.v1.History/ReadJournal", Retry::kSafe};
+inline constexpr Method<v1::AmendRequest, v1::AmendReply> kAmendJob{
+    "/sluice.v1.History/AmendJob", Retry::kSafe};
 // clang-format on
 
 }  // namespace sluice::cli

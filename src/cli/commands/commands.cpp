@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "cli/options/selection.h"
 #include "common/base/strings.h"
 #include "common/notation/hostlist.h"
 
@@ -41,6 +42,22 @@ Verdict CheckClusters(std::string_view list, Client& client) {
                .Hint("this cluster is {}", settings->cluster_name);
   }
   return {};
+}
+
+Verdict ParseJobOperands(std::string_view synopsis, Words words, std::vector<v1::JobRef>& jobs) {
+  ScannedWords scanned;
+  RETURN_IF_REFUSED(ScanWords({.synopsis = synopsis, .help_letter = 'h'}, {}, words, scanned));
+  std::vector<JobName> names;
+  RETURN_IF_REFUSED(ParseJobNames(Join(scanned.operands), names));
+  if (names.empty()) {
+    return Verdict::Error("No job identification provided").Hint("as in: {} 7", ProgramName());
+  }
+  for (const JobName& name : names) jobs.push_back(name.ref);
+  return {};
+}
+
+Verdict RefusedForJob(const v1::JobRef& job, const Refusal& refusal) {
+  return Verdict::Failed(fmt::format("job {}: ", ShowJobRef(job)), refusal, true);
 }
 
 Verdict FetchNodes(const NodeChoice& choice, Client& client, std::vector<v1::Node>& nodes) {

@@ -12,13 +12,18 @@
 namespace sluice::cli {
 
 Verdict Sacct(Words words, Client& client);
+Verdict Sacctmgr(Words words, Client& client);
 Verdict Sbatch(Words words, Client& client);
+Verdict Sboost(Words words, Client& client);
+Verdict Sburst(Words words, Client& client);
 Verdict Scancel(Words words, Client& client);
 Verdict Scontrol(Words words, Client& client);
 Verdict Sfree(Words words, Client& client);
 Verdict Sinfo(Words words, Client& client);
 Verdict Sprio(Words words, Client& client);
 Verdict Squeue(Words words, Client& client);
+Verdict Sscript(Words words, Client& client);
+Verdict Sshare(Words words, Client& client);
 
 Verdict Plan(Words words, Client& client);
 Verdict Simulate(Words words, Client& client);
@@ -26,6 +31,12 @@ Verdict Why(Words words, Client& client);
 
 // For -M: there is one cluster, so the list must name it or be "all". An empty one passes.
 Verdict CheckClusters(std::string_view list, Client& client);
+
+// For a command that takes one or more jobs, and no options of its own.
+Verdict ParseJobOperands(std::string_view synopsis, Words words, std::vector<v1::JobRef>& jobs);
+
+// "PROGRAM: error: job 7: MESSAGE".
+Verdict RefusedForJob(const v1::JobRef& job, const Refusal& refusal);
 
 // Nodes by name and by partition. An empty list is all of them.
 struct NodeChoice {

@@ -15,9 +15,7 @@ constexpr Option<Query> kOptions[] = {
 
 Verdict Explain(const v1::JobRef& job, const Query& query, Client& client) {
   const auto explanation = client.Call(kExplain, job);
-  if (!explanation.ok()) {
-    return Verdict::Failed(fmt::format("job {}: ", ShowJobRef(job)), explanation.refusal(), true);
-  }
+  if (!explanation.ok()) return RefusedForJob(job, explanation.refusal());
   if (query.json) {
     Print(ExplanationJson(*explanation));
     return {};

@@ -30,7 +30,11 @@ std::string ExplanationJson(const v1::Explanation& explanation) {
     reservations.push_back(entry.name());
   Json limits = Json::array();
   for (const auto& limit : explanation.blocking_limits()) {
-    limits.push_back({{"name", limit.name()}, {"detail", limit.detail()}});
+    limits.push_back({{"name", limit.name()},
+                      {"owner", limit.owner().empty() ? Json() : Json(limit.owner())},
+                      {"limit", limit.has_limit() ? Json(limit.limit()) : Json()},
+                      {"used", limit.has_used() ? Json(limit.used()) : Json()},
+                      {"detail", limit.detail()}});
   }
   const int64_t start = explanation.expected_start();
   const Json object = {
