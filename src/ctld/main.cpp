@@ -6,6 +6,7 @@
 #include "common/base/version.h"
 #include "common/daemon/process.h"
 #include "ctld/rpc/controller.h"
+#include "ctld/sim/simulate.h"
 
 namespace sluice {
 namespace {
@@ -17,11 +18,14 @@ Keeps the queue, and decides which job runs where.
   -f FILE    read FILE instead of slurm.conf
   -L FILE    log to FILE instead of SlurmctldLogFile
   -v         log in detail
+  --restore FILE
+             start from a copy that `sluice backup` has made
   -V         print the version
 )";
 
 Status Run(int argc, char** argv) {
   constexpr option kLongOptions[] = {{"help", no_argument, nullptr, 'h'},
+                                     {"restore", required_argument, nullptr, 'B'},
                                      {"systemd", no_argument, nullptr, 'D'},
                                      {"version", no_argument, nullptr, 'V'},
                                      {}};
@@ -32,6 +36,9 @@ Status Run(int argc, char** argv) {
       case 'c':
         return Failure("-c is not supported: Sluice never discards its store")
             .Hint("to start afresh, move the files out of StateSaveLocation");
+      case 'B':
+        options.restore_file = optarg;
+        break;
       case 'D':
         options.foreground = true;
         break;
@@ -65,4 +72,9 @@ Status Run(int argc, char** argv) {
 }  // namespace
 }  // namespace sluice
 
-int main(int argc, char** argv) { return sluice::ExitStatusFor(sluice::Run(argc, argv)); }
+int main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "simulate") {
+    return sluice::sim::RunSimulate(argc - 1, argv + 1);
+  }
+  return sluice::ExitStatusFor(sluice::Run(argc, argv));
+}

@@ -165,7 +165,7 @@ void Log(State& state, const Caller& caller, const v1::AccountChange& change,
                          (!summary.empty() || change.has_reset_usage());
   for (const v1::Transaction& line :
        own_words ? std::vector(change.log().begin(), change.log().end()) : summary) {
-    v1::JournalEntry& entry = state.effects.changes.journal.emplace_back();
+    v1::JournalEntry& entry = state.effects.changes.journal.emplace_back().entry;
     entry.set_start_time(ToUnix(state.now));
     entry.set_end_time(ToUnix(state.now));
     *entry.mutable_transaction() = line;

@@ -5,6 +5,7 @@
 #include "ctld/core/allocation.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
+#include "ctld/core/journal.h"
 #include "ctld/core/node_health.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/partition_admin.h"
@@ -60,6 +61,7 @@ void Install(State& state, std::unique_ptr<const Config> config, Inventory inven
   BuildLedger(state);
   InstallReservations(state);
   InstallAccounts(state, accounts);
+  RecordClusterSize(state);
   for (auto& [id, job] : state.jobs) {
     job.wake = sched::kNever;
     RestoreHolds(state, job);
@@ -124,11 +126,18 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
                    ReadAccounts(*state, owned->settings.cluster_name, snapshot.records));
   Install(*state, std::move(owned), std::move(inventory), accounts);
 
+  const bool from_backup = snapshot.records.contains(kRestoredMark);
+  if (from_backup) state->Erase(kRestoredMark.first, kRestoredMark.second);
   for (auto& [id, job] : state->jobs) {
+    // It may have finished since, or may still be running, so it must not start again unasked.
+    if (from_backup && job.IsActive())
+      HoldJob(job, v1::JobStatus::HOLD_USER, "restored from a backup");
     // Requeueing the job, when its last share goes, empties `nodes`.
     for (int share = 0; std::cmp_less(share, job.nodes.size()); ++share) {
-      if (job.nodes[share] == kNoNode && !job.status.shares(share).released()) {
-        LoseShare(*state, job, share, "the node is no longer in slurm.conf");
+      if ((from_backup || job.nodes[share] == kNoNode) && !job.status.shares(share).released()) {
+        LoseShare(*state, job, share,
+                  from_backup ? "the store was restored from a backup"
+                              : "the node is no longer in slurm.conf");
       }
     }
   }
@@ -150,6 +159,9 @@ Status Reconfigure(State& state, Config config) {
   }
 
   ChargeRunningJobs(state);
+  for (const Node& node : state.inventory.nodes) {
+    if (!inventory.FindNode(node.name())) RecordEndOfNode(state, node);
+  }
   ForgetOverrides(state);
   for (Node& node : inventory.nodes) {
     const NodeConfig* own = node.config;

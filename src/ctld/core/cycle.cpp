@@ -3,6 +3,7 @@
 #include "ctld/core/dispatch.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
+#include "ctld/core/journal.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/node_health.h"
 #include "ctld/core/orders.h"
@@ -45,6 +46,7 @@ void Fire(State& state, const Timer& timer) {
     }
     case Timer::Kind::kPriorities:
       RefreshUsage(state);
+      AskForPurge(state);
       state.timers.insert(
           {state.now + std::max(settings.priority.calc_period, Duration{1}), timer.kind});
       return;

@@ -28,6 +28,9 @@ enum class RecordKind : uint8_t {
 };
 using RecordKey = std::pair<RecordKind, std::string>;
 
+// Left in a store that was restored from a backup, until the core has dealt with that.
+inline const RecordKey kRestoredMark{RecordKind::kCounter, "restored"};
+
 // Which job a request id has made.
 struct Receipt {
   std::string key;
@@ -37,6 +40,14 @@ struct Receipt {
 
 // A receipt is kept this long, which outlasts any command's retries.
 inline constexpr Duration kReceiptLife = Minutes{15};
+
+// From `time` on, `entry` takes the place of what the journal has said of `subject`; an entry
+// without content only ends that. An entry without a subject is simply added.
+struct JournalChange {
+  std::string subject;
+  Time time;
+  v1::JournalEntry entry;
+};
 
 // To be stored in one transaction.
 struct Changes {
@@ -48,7 +59,9 @@ struct Changes {
   // A record without a value is deleted.
   std::map<RecordKey, std::optional<std::string>> records;
   std::vector<Receipt> receipts;
-  std::vector<v1::JournalEntry> journal;
+  std::vector<JournalChange> journal;
+  // Asks that some of the history from before this time be deleted.
+  Time purge_before;
 
   bool empty() const { return jobs.empty() && records.empty() && journal.empty(); }
 };

@@ -2,6 +2,7 @@
 
 #include "ctld/core/allocation.h"
 #include "ctld/core/job_lifecycle.h"
+#include "ctld/core/journal.h"
 #include "ctld/core/orders.h"
 
 namespace sluice::core {
@@ -46,6 +47,7 @@ void RefreshNode(State& state, NodeIndex index) {
 void SaveNode(State& state, NodeIndex index) {
   const Node& node = state.inventory.nodes[index];
   state.Save(RecordKind::kNode, node.name(), node.record);
+  RecordNodeState(state, node);
   RefreshNode(state, index);
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/base/strings.h"
 #include "ctld/core/job_lifecycle.h"
+#include "ctld/core/journal.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/reservation_access.h"
 #include "ctld/core/reservation_nodes.h"
@@ -57,6 +58,7 @@ void RefreshQueue(State& state, const Reservation& reservation, bool was_magneti
 void Change(State& state, Reservation& reservation, bool was_magnetic = false) {
   Derive(state.inventory, state.now, reservation);
   Save(state, reservation);
+  RecordReservation(state, reservation);
   Publish(state);
   RefreshQueue(state, reservation, was_magnetic);
 }
@@ -105,6 +107,7 @@ void RemoveReservation(State& state, const std::string& name) {
   const Reservation gone = std::move(*place);
   state.reservations.erase(place);
   state.Erase(RecordKind::kReservation, name);
+  RecordEndOfReservation(state, gone);
   Publish(state);
   for (auto& [id, job] : state.jobs) {
     if (!job.IsPending() || !Names(job, name)) continue;

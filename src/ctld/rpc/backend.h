@@ -50,6 +50,7 @@ std::span<const Method> JobMethods();
 std::span<const Method> ClusterMethods();
 std::span<const Method> SchedulingMethods();
 std::span<const Method> AccountMethods();
+std::span<const Method> HistoryMethods();
 
 // Ends the call with `reply` once what led to it is on disk.
 template <typename Reply>

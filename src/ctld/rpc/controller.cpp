@@ -1,5 +1,6 @@
 #include "ctld/rpc/controller.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,6 +66,15 @@ Status Become(const User& user, const std::string& state_folder, const std::stri
   return {};
 }
 
+Status RestoreFrom(const Fd& backup, const std::string& name, const Settings& settings) {
+  const Result<std::string> kept =
+      store::RestoreSqliteStore(settings.state_save_location, settings.cluster_name, backup);
+  if (!kept.ok()) return Refusal(kept.refusal()).At(name);
+  log::Warning("restored {}{}{}", name, kept->empty() ? "" : "; the store that was there is now ",
+               *kept);
+  return {};
+}
+
 std::string ListenAddress(const Settings& settings) {
   const std::string host = settings.communication_parameters.Has("NoCtldInAddrAny")
                                ? settings.controllers.front().address
@@ -98,6 +108,10 @@ Status RunController(const ControllerOptions& options) {
   const Settings settings = config.settings;
   ASSIGN_OR_RETURN(const User user, FindSlurmUser(settings));
   umask(022);
+  // Opened before a daemon leaves its working directory, and root's rights.
+  const Fd backup(
+      options.restore_file.empty() ? -1 : open(options.restore_file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!options.restore_file.empty() && !backup.valid()) return SystemFailure(options.restore_file);
   ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
   const Signals signals;
   RaiseFileLimit();
@@ -108,6 +122,7 @@ Status RunController(const ControllerOptions& options) {
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
   RETURN_IF_REFUSED(Become(user, settings.state_save_location, LogFile(options, settings)));
 
+  if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
   ASSIGN_OR_RETURN(const auto store,
                    store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
   Mailer mailer;

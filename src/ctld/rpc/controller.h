@@ -9,6 +9,8 @@ namespace sluice::rpc {
 struct ControllerOptions {
   std::string config_file;
   std::string log_file;
+  // A backup to start from.
+  std::string restore_file;
   bool foreground = false;
   bool verbose = false;
 };

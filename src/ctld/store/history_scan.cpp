@@ -11,6 +11,13 @@ constexpr const char* kInWindow =
     "SELECT id, array_id, task, uid FROM jobs WHERE ended = 0 AND submitted <= ?2 UNION ALL "
     "SELECT id, array_id, task, uid FROM jobs WHERE ended >= ?1 AND submitted <= ?2 UNION ALL "
     "SELECT id, array_id, task, uid FROM past_attempts WHERE ended >= ?1 AND submitted <= ?2";
+constexpr const char* kOfUser =
+    "SELECT id, array_id, task, uid FROM jobs WHERE uid = ?3 AND ended = 0 AND submitted <= ?2 "
+    "UNION ALL "
+    "SELECT id, array_id, task, uid FROM jobs WHERE uid = ?3 AND ended >= ?1 AND submitted <= ?2 "
+    "UNION ALL "
+    "SELECT id, array_id, task, uid FROM past_attempts WHERE uid = ?3 AND ended >= ?1 AND "
+    "submitted <= ?2";
 constexpr const char* kNamed =
     "SELECT id, array_id, task, uid FROM jobs WHERE id = ?1 OR array_id = ?1";
 
@@ -27,9 +34,11 @@ Result<HistoryScan> HistoryScan::Begin(Database& database, HistoryQuery query) {
     }
     return Status{};
   };
+  const int64_t start = std::max<int64_t>(scan.query_.start(), 1);
   if (filter.references().empty()) {
-    RETURN_IF_REFUSED(database.Run(
-        kInWindow, {std::max<int64_t>(scan.query_.start(), 1), scan.query_.end()}, note));
+    if (uids.empty()) RETURN_IF_REFUSED(database.Run(kInWindow, {start, scan.query_.end()}, note));
+    for (const uint32_t uid : uids)
+      RETURN_IF_REFUSED(database.Run(kOfUser, {start, scan.query_.end(), uid}, note));
   }
   for (const core::JobFilter::Reference& reference : filter.references()) {
     RETURN_IF_REFUSED(database.Run(kNamed, {Raw(reference.id)}, note));

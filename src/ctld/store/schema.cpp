@@ -13,6 +13,8 @@ namespace {
 // `spec`, `status` and `notes` hold a v1::JobSpec, a v1::JobStatus and a records::JobNotes; the
 // other columns repeat from them what queries select and sort by. `ended` is 0 until the job is
 // gone from its nodes. `jobs` has each job's latest attempt. `records` is keyed as core::RecordKey.
+// `entry` is a v1::JournalEntry without its times, and `ended` there is the largest number while it
+// lasts. `blob_uses` is apart from `blobs` so that using a blob does not write it again.
 constexpr const char* kSteps[] = {
     R"(
 CREATE TABLE identity (store_id BLOB NOT NULL, cluster BLOB NOT NULL);
@@ -21,6 +23,7 @@ CREATE TABLE jobs (
   uid BIGINT NOT NULL, submitted BIGINT NOT NULL, ended BIGINT NOT NULL,
   spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL);
 CREATE INDEX jobs_by_end ON jobs (ended, id, submitted, uid, array_id, task);
+CREATE INDEX jobs_by_user ON jobs (uid, ended, submitted, array_id, task);
 CREATE INDEX jobs_by_array ON jobs (array_id) WHERE array_id IS NOT NULL;
 CREATE TABLE past_attempts (
   id BIGINT NOT NULL, attempt BIGINT NOT NULL, array_id BIGINT, task BIGINT,
@@ -28,6 +31,11 @@ CREATE TABLE past_attempts (
   spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL, PRIMARY KEY (id, attempt));
 CREATE INDEX past_attempts_by_end ON past_attempts (ended);
 CREATE TABLE blobs (hash BLOB PRIMARY KEY, content BLOB NOT NULL);
+CREATE TABLE blob_uses (hash BLOB PRIMARY KEY, last_job BIGINT NOT NULL) WITHOUT ROWID;
+CREATE TABLE journal (
+  id INTEGER PRIMARY KEY, kind BIGINT NOT NULL, subject BLOB, began BIGINT NOT NULL,
+  ended BIGINT NOT NULL, entry BLOB NOT NULL);
+CREATE INDEX journal_by_subject ON journal (subject, ended) WHERE subject IS NOT NULL;
 CREATE TABLE records (
   kind BIGINT NOT NULL, name BLOB NOT NULL, content BLOB NOT NULL, PRIMARY KEY (kind, name));
 CREATE TABLE receipts (job INTEGER PRIMARY KEY, request BLOB NOT NULL, time BIGINT NOT NULL);
@@ -58,6 +66,10 @@ Status Migrate(Database& database, const std::string& cluster) {
 }
 
 }  // namespace
+
+Status RenewStoreId(Database& database) {
+  return database.Run("UPDATE identity SET store_id = ?", {NewStoreId()});
+}
 
 Result<std::string> PrepareSchema(Database& database, const std::string& cluster) {
   RETURN_IF_REFUSED(database.Transaction([&] { return Migrate(database, cluster); }));

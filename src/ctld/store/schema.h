@@ -10,4 +10,6 @@ namespace sluice::store {
 // Brings an empty or older database to the present format, and returns the store's id.
 Result<std::string> PrepareSchema(Database& database, const std::string& cluster);
 
+Status RenewStoreId(Database& database);
+
 }  // namespace sluice::store

@@ -1,7 +1,9 @@
 #include <mutex>
 #include <vector>
 
+#include "ctld/store/backup.h"
 #include "ctld/store/history_scan.h"
+#include "ctld/store/journal_table.h"
 #include "ctld/store/schema.h"
 #include "ctld/store/state_folder.h"
 #include "ctld/store/store.h"
@@ -105,7 +107,19 @@ class SqliteStore final : public Store {
     return {std::make_unique<SqliteCursor>(readers_, std::move(scan))};
   }
 
+  Result<bool> ReadJournal(const v1::JournalRequest& request, int64_t& position,
+                           v1::JournalPage& page) override {
+    return readers_.With(
+        [&](Database& database) { return store::ReadJournal(database, request, position, page); });
+  }
+
+  Result<Fd> Backup() override {
+    const std::lock_guard lock(backup_mutex_);
+    return readers_.With([&](Database& database) { return CopyDatabase(database, *folder_); });
+  }
+
  private:
+  std::mutex backup_mutex_;
   std::unique_ptr<StateFolder> folder_;
   Database writer_;
   std::string id_;

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 
+#include "common/base/file.h"
 #include "common/base/result.h"
 #include "ctld/core/effects.h"
 #include "ctld/store/history_query.h"
@@ -41,11 +42,23 @@ class Store {
   // The latest attempt of the job, or of the first of the array tasks.
   virtual Result<std::optional<core::JobRecord>> ReadJob(const v1::JobRef& job) = 0;
   virtual Result<std::unique_ptr<HistoryCursor>> ReadHistory(HistoryQuery query) = 0;
+  // Adds a page's worth of the entries after `position`, and moves that on. Returns whether it is
+  // at the end.
+  virtual Result<bool> ReadJournal(const v1::JournalRequest& request, int64_t& position,
+                                   v1::JournalPage& page) = 0;
+
+  // A consistent copy, in a file without a name.
+  virtual Result<Fd> Backup() = 0;
 };
 
 // Opens or creates the SQLite store in `folder`. Fails if another controller has it, or if it
 // belongs to another cluster or a later release.
 Result<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder,
                                                const std::string& cluster);
+
+// Makes a backup the store of `folder`, with an id of its own. A store that is there is kept under
+// another name, which is returned. A file that is no sound backup of this cluster changes nothing.
+Result<std::string> RestoreSqliteStore(const std::string& folder, const std::string& cluster,
+                                       const Fd& backup);
 
 }  // namespace sluice::store

@@ -1,6 +1,8 @@
 #include "ctld/store/tables.h"
 
 #include "ctld/core/job_filter.h"
+#include "ctld/store/journal_table.h"
+#include "ctld/store/purge.h"
 
 namespace sluice::store {
 namespace {
@@ -88,7 +90,13 @@ Status ParseColumn(const Row& row, int column, google::protobuf::MessageLite& me
 }
 
 Status WriteChanges(Database& database, const core::Changes& changes) {
+  JobId last_job{};
+  for (const core::JobRecord& job : changes.jobs) last_job = std::max(last_job, job.id);
   for (const auto& [hash, content] : changes.blobs) {
+    RETURN_IF_REFUSED(
+        database.Run("INSERT INTO blob_uses VALUES (?, ?) ON CONFLICT (hash) DO UPDATE SET "
+                     "last_job = excluded.last_job",
+                     {hash, Raw(last_job)}));
     RETURN_IF_REFUSED(
         database.Run("INSERT INTO blobs VALUES (?, ?) ON CONFLICT DO NOTHING", {hash, content}));
   }
@@ -101,6 +109,9 @@ Status WriteChanges(Database& database, const core::Changes& changes) {
   for (const auto& [key, content] : changes.records) {
     RETURN_IF_REFUSED(WriteRecord(database, key, content));
   }
+  for (const core::JournalChange& change : changes.journal)
+    RETURN_IF_REFUSED(WriteJournal(database, change));
+  if (changes.purge_before != Time{}) RETURN_IF_REFUSED(Purge(database, changes.purge_before));
   return WriteReceipts(database, changes.receipts);
 }
 
