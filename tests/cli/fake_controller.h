@@ -12,6 +12,7 @@
 
 #include "cli/commands/commands.h"
 #include "common/base/file.h"
+#include "common/base/strings.h"
 
 namespace sluice::cli {
 
@@ -20,6 +21,11 @@ Message FromText(const std::string& text) {
   Message message;
   INVARIANT(google::protobuf::TextFormat::ParseFromString(text, &message));
   return message;
+}
+
+inline std::vector<std::string> WordsOf(std::string_view line) {
+  const std::vector<std::string_view> words = SplitList(line, ' ');
+  return {words.begin(), words.end()};
 }
 
 class FakeController {

@@ -5,23 +5,23 @@
 
 namespace sluice::cli::accounts {
 
-Verdict AddAccounts(Draft& draft, const Session& session, Words words);
-Verdict AddClusters(Draft& draft, const Session& session, Words words);
-Verdict AddCoordinators(Draft& draft, const Session& session, Words words);
-Verdict AddQos(Draft& draft, const Session& session, Words words);
-Verdict AddUsers(Draft& draft, const Session& session, Words words);
+Verdict AddAccounts(Draft& draft, Words words);
+Verdict AddClusters(Draft& draft, Words words);
+Verdict AddCoordinators(Draft& draft, Words words);
+Verdict AddQos(Draft& draft, Words words);
+Verdict AddUsers(Draft& draft, Words words);
 
-Verdict ModifyAccounts(Draft& draft, const Session& session, Words words);
-Verdict ModifyClusters(Draft& draft, const Session& session, Words words);
-Verdict ModifyQos(Draft& draft, const Session& session, Words words);
-Verdict ModifyUsers(Draft& draft, const Session& session, Words words);
+Verdict ModifyAccounts(Draft& draft, Words words);
+Verdict ModifyClusters(Draft& draft, Words words);
+Verdict ModifyQos(Draft& draft, Words words);
+Verdict ModifyUsers(Draft& draft, Words words);
 Verdict ModifyJobs(Session& session, Words words);
 
-Verdict RemoveAccounts(Draft& draft, const Session& session, Words words);
-Verdict RemoveClusters(Draft& draft, const Session& session, Words words);
-Verdict RemoveCoordinators(Draft& draft, const Session& session, Words words);
-Verdict RemoveQos(Draft& draft, const Session& session, Words words);
-Verdict RemoveUsers(Draft& draft, const Session& session, Words words);
+Verdict RemoveAccounts(Draft& draft, Words words);
+Verdict RemoveClusters(Draft& draft, Words words);
+Verdict RemoveCoordinators(Draft& draft, Words words);
+Verdict RemoveQos(Draft& draft, Words words);
+Verdict RemoveUsers(Draft& draft, Words words);
 
 Verdict ShowAccounts(Session& session, Words words);
 Verdict ShowAssociations(Session& session, Words words);

@@ -131,7 +131,7 @@ void GiveUserSettings(Draft& draft, const Addition& addition, const std::string&
 
 }  // namespace
 
-Verdict AddAccounts(Draft& draft, const Session& session, Words words) {
+Verdict AddAccounts(Draft& draft, Words words) {
   Ledger& ledger = draft.ledger;
   Addition addition;
   RETURN_IF_REFUSED(ReadAddition(kAccount, words, ledger, addition));
@@ -175,13 +175,11 @@ Verdict AddAccounts(Draft& draft, const Session& session, Words words) {
               patch.organization.value_or("Parent/Account Name"));
   }
   draft.SayList(" Associations =", associations);
-  const std::string settings = AssociationSettings(patch);
-  if (!settings.empty() || (session.immediate && !accounts.empty())) draft.Say(" Settings");
-  draft.report += settings;
+  if (!addition.info.empty()) draft.report += " Settings\n" + AssociationSettings(patch);
   return {};
 }
 
-Verdict AddUsers(Draft& draft, const Session&, Words words) {
+Verdict AddUsers(Draft& draft, Words words) {
   Addition addition;
   RETURN_IF_REFUSED(ReadAddition(kUser, words, draft.ledger, addition));
   const Patch& patch = addition.patch;
@@ -222,7 +220,7 @@ Verdict AddUsers(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict AddClusters(Draft& draft, const Session&, Words words) {
+Verdict AddClusters(Draft& draft, Words words) {
   Addition addition;
   RETURN_IF_REFUSED(ReadAddition(kCluster, words, draft.ledger, addition));
   const Names names = addition.places.InLowerCase(By::kClusters);
@@ -244,7 +242,7 @@ Verdict AddClusters(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict AddQos(Draft& draft, const Session&, Words words) {
+Verdict AddQos(Draft& draft, Words words) {
   Addition addition;
   RETURN_IF_REFUSED(ReadAddition(kQos, words, draft.ledger, addition));
   const Names names = addition.places.InLowerCase(By::kQosNames);
@@ -266,7 +264,7 @@ Verdict AddQos(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict AddCoordinators(Draft& draft, const Session&, Words words) {
+Verdict AddCoordinators(Draft& draft, Words words) {
   Conditions conditions;
   RETURN_IF_REFUSED(conditions.Read(kCoordinator, words));
   const Names accounts = conditions.InLowerCase(By::kAccounts);

@@ -31,9 +31,11 @@ constexpr Key kKeys[] = {
   {{"Descriptions"}, kAccount | kQos, By::kDescriptions},
   {{"EndTime"}, kInTime, By::kEnd},
   {{"Events", 2}, kEvent, By::kEventKinds},
+  {{"Federations|RPCVersions", 3}, kCluster, By::kLacking},
   {{"Format"}, kAnyEntity & ~(kCoordinator | kJob), By::kFormat},
   {{"IDs|Associations"}, kInTree, By::kIds},
-  {{"IDs"}, kQos | kTransaction | kTres, By::kIds},
+  {{"IDs"}, kQos | kTres, By::kIds},
+  {{"IDs"}, kReservation | kTransaction | kWckey, By::kLacking},
   {{"JobIDs"}, kJob, By::kIds},
   {{"MaxCPUs", 2}, kEvent, By::kMaxCpus},
   {{"MinCPUs", 2}, kEvent, By::kMinCpus},
@@ -72,8 +74,8 @@ constexpr Key kSwitches[] = {
 constexpr std::pair<Entity, By> kOwnKeys[] = {
   {kAccount, By::kAccounts}, {kAssociation, By::kIds}, {kCluster, By::kClusters},
   {kCoordinator, By::kUsers}, {kEvent, By::kNodes}, {kJob, By::kIds}, {kQos, By::kQosNames},
-  {kReservation, By::kNames}, {kTransaction, By::kIds}, {kTres, By::kNames}, {kUser, By::kUsers},
-  {kWckey, By::kWckeys},
+  {kReservation, By::kNames}, {kTransaction, By::kLacking}, {kTres, By::kNames},
+  {kUser, By::kUsers}, {kWckey, By::kWckeys},
 };
 
 constexpr Key kPlacingKeys[] = {
@@ -91,6 +93,7 @@ std::optional<By> OwnKey(Entity entity, const Term& term) {
 
 // Gives a value the one form in which it is compared.
 Verdict Normalize(By key, Term& term) {
+  if (key == By::kLacking) return Unsupported(term.word);
   if (key == By::kAdminLevels) {
     const auto level = ParseAdminLevel(term.value);
     if (!level) return Verdict::Error("Invalid value for AdminLevel ({})", term.value);

@@ -13,6 +13,8 @@ enum class By : uint8_t {
   kDefaultQos, kDefaultWckeys, kDescriptions, kEnd, kEventKinds, kFlags, kIds, kMaxCpus, kMinCpus,
   kNames, kNodes, kOrganizations, kParents, kPartitions, kPreemptModes, kQosNames, kReasons, kStart,
   kStates, kTypes, kUsers, kWckeys,
+  // What Slurm can go by, and Sluice does not record.
+  kLacking,
   // The rest say how to list the records, and all but the first are words by themselves.
   kFormat, kAllClusters, kAllTime, kOnlyDefaults, kTree, kWithAssociations, kWithCoordinators,
   kWithDeleted, kWithFederation, kWithRawQos, kWithSubAccounts, kWithoutLimits, kWithoutParentInfo,

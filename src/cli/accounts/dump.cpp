@@ -104,6 +104,7 @@ std::string UserLine(const Ledger& ledger, const v1::Association& association) {
 Names DumpLines(const Ledger& ledger, const std::string& cluster) {
   Names lines;
   for (const v1::Qos* qos : ledger.QosById()) lines.push_back(QosLine(*qos));
+  if (ledger.clusters.Find(cluster) == nullptr) return lines;
   Line head("Cluster", cluster);
   head.AddText("Classification", ledger.clusters.Find(cluster)->classification());
   if (const auto* root = ledger.associations.Find({cluster, kRoot})) head.AddAssociation(*root);

@@ -15,7 +15,7 @@
 
 namespace sluice::cli::accounts {
 
-// Without comments. Requires that the ledger has the cluster.
+// Without comments. For a cluster that the ledger lacks, only those of the QOS.
 Names DumpLines(const Ledger& ledger, const std::string& cluster);
 
 struct LoadOptions {

@@ -37,11 +37,11 @@ AssociationKey KeyOf(const v1::Association& association) {
 }
 
 Ledger::Ledger(v1::AccountListing listing)
-    : clusters(listing.records().clusters()),
-      accounts(listing.records().accounts()),
-      users(listing.records().users()),
-      associations(listing.records().associations()),
-      qos(listing.records().qos()),
+    : clusters(*listing.mutable_records()->mutable_clusters()),
+      accounts(*listing.mutable_records()->mutable_accounts()),
+      users(*listing.mutable_records()->mutable_users()),
+      associations(*listing.mutable_records()->mutable_associations()),
+      qos(*listing.mutable_records()->mutable_qos()),
       listing_(std::move(listing)) {
   listing_.clear_records();
 }

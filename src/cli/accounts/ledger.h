@@ -37,8 +37,12 @@ class Shelf {
   using Key = decltype(KeyOf(std::declval<const Record&>()));
   using List = google::protobuf::RepeatedPtrField<Record>;
 
-  explicit Shelf(const List& list) {
-    for (const Record& record : list) records_.emplace(KeyOf(record), record);
+  // Takes the records out of the list.
+  explicit Shelf(List& list) {
+    for (Record& record : list) {
+      Key key = KeyOf(record);
+      records_.emplace_hint(records_.end(), std::move(key), std::move(record));
+    }
   }
 
   const std::map<Key, Record>& all() const { return records_; }

@@ -24,8 +24,9 @@ const Message& OrEmpty(const Message* message) {
 
 struct Cell {
   const Row& row;
-  const Ledger& ledger;
-  const Conditions& conditions;
+  const Listing& listing;
+  const Ledger& ledger = listing.ledger();
+  const Conditions& conditions = listing.conditions();
 
   const v1::Association& association() const { return OrEmpty(row.place.association); }
   const v1::Qos& qos() const { return OrEmpty(row.qos); }
@@ -112,8 +113,8 @@ Text Coordinators(C c) {
   };
   Names names;
   if (c.row.user_entry == nullptr) {
-    for (const auto& [name, user] : c.ledger.users.all()) {
-      if (covers(user, c.row.account)) names.push_back(name);
+    for (const v1::UserEntry* user : c.listing.coordinators()) {
+      if (covers(*user, c.row.account)) names.push_back(user->name());
     }
   } else if (!c.row.user_entry->coordinates().empty()) {
     for (const auto& [name, account] : c.ledger.accounts.all()) {
@@ -204,8 +205,8 @@ constexpr Field kFields[] = {
   {{"Account|Acct", 3}, "Account", 10, [](C c) { return Text(c.row.indent, ' ') + c.row.account; }},
   {{"Action", 4}, "Action", 20, [](C c) { return c.entry().transaction().action(); }},
   {{"Actor", 4}, "Actor", 10, [](C c) { return c.entry().transaction().actor(); }},
-  {{"AdminLevel", 2}, "Admin", 9,
-   [](C c) { return If(c.row.user_entry, AdminLevelName(OrEmpty(c.row.user_entry).admin_level())); }},
+  {{"AdminLevel", 2}, "Admin", 9, [](C c) {
+     return If(c.row.user_entry, AdminLevelName(OrEmpty(c.row.user_entry).admin_level())); }},
   {{"Associations", 2}, "Assocs", 10, ReservationAssociations},
   {{"Classification", 3}, "Class", 9,
    [](C c) { return OrEmpty(c.row.cluster_entry).classification(); }},
@@ -217,7 +218,8 @@ constexpr Field kFields[] = {
    [](C c) { return c.row.facts ? std::to_string(c.row.facts->port) : ""; }},
   {{"Coordinators", 3}, "Coord Accounts", 20, Coordinators},
   {{"DefaultAccount", 8}, "Def Acct", 10, [](C c) { return c.defaults().account(); }},
-  {{"DefaultPartitions", 8}, "Def Partition", 20, [](C c) { return c.rules().default_partitions(); }},
+  {{"DefaultPartitions", 8}, "Def Partition", 20,
+   [](C c) { return c.rules().default_partitions(); }},
   {{"DefaultQOS", 8}, "Def QOS", 9, [](C c) { return c.rules().default_qos(); }},
   {{"DefaultWCKey", 8}, "Def WCKey", 10, [](C c) { return c.defaults().wckey(); }},
   {{"Description", 3}, "Descr", 20, Description},
@@ -297,6 +299,9 @@ Verdict Listing::Open(Words words) {
   RETURN_IF_REFUSED(conditions_.Read(entity_, words));
   ASSIGN_OR_RETURN(v1::AccountListing listing, session_.client.Call(kListAccounts, {}));
   ledger_.emplace(std::move(listing));
+  for (const auto& [name, user] : ledger_->users.all()) {
+    if (!user.coordinates().empty()) coordinators_.push_back(&user);
+  }
   return {};
 }
 
@@ -309,7 +314,7 @@ Verdict Listing::Begin(std::string_view usual_format) {
     if (limit != nullptr) {
       grid_.columns.push_back({Text(limit->title), item.WidthOr(limit->width)});
       cells_.emplace_back([this, limit](const Row& row) {
-        return ShowLimit(*limit, Cell{row, *ledger_, conditions_}.limits());
+        return ShowLimit(*limit, Cell{row, *this}.limits());
       });
       continue;
     }
@@ -319,7 +324,7 @@ Verdict Listing::Begin(std::string_view usual_format) {
     grid_.columns.push_back(
         {Text(field->title), item.WidthOr(is_tree ? kTreeWidth : field->width)});
     cells_.emplace_back([this, field](const Row& row) {
-      return field->text != nullptr ? field->text({row, *ledger_, conditions_}) : "";
+      return field->text != nullptr ? field->text({row, *this}) : "";
     });
   }
   if (!session_.no_header) Print(grid_.Header());

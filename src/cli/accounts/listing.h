@@ -49,6 +49,8 @@ class Listing {
 
   const Conditions& conditions() const { return conditions_; }
   const Ledger& ledger() const { return *ledger_; }
+  // The users who coordinate anything.
+  const std::vector<const v1::UserEntry*>& coordinators() const { return coordinators_; }
 
   // Prints the header, with these columns unless the conditions have a format.
   Verdict Begin(std::string_view usual_format);
@@ -59,6 +61,7 @@ class Listing {
   Entity entity_;
   Conditions conditions_;
   std::optional<Ledger> ledger_;
+  std::vector<const v1::UserEntry*> coordinators_;
   Grid grid_;
   std::vector<std::function<std::string(const Row&)>> cells_;
 };

@@ -213,7 +213,6 @@ class Loader {
 // The lines of a dump, each after the name of its parent.
 Names Records(const Ledger& ledger, const std::string& cluster) {
   Names records;
-  if (ledger.clusters.Find(cluster) == nullptr) return records;
   std::string parent;
   for (const std::string& line : DumpLines(ledger, cluster)) {
     if (line.starts_with("Parent")) {
@@ -250,6 +249,9 @@ Verdict LoadText(std::string_view text, const LoadOptions& options, Draft& draft
   const Names new_records = Records(draft.ledger, cluster);
   const Names going = Without(old_records, new_records);
   const Names coming = Without(new_records, old_records);
+  if (const std::string& own = before.listing().cluster(); cluster != own) {
+    Advise("hint", fmt::format("jobs run on cluster {0}; cluster={0} loads the file into it", own));
+  }
   draft.Say("For cluster {}", cluster);
   draft.SayList(" Replacing or removing", going);
   draft.SayList(" Adding", coming);

@@ -237,7 +237,7 @@ void ExplainAsOwnLimits(Draft& draft) {
 
 }  // namespace
 
-Verdict ModifyAccounts(Draft& draft, const Session&, Words words) {
+Verdict ModifyAccounts(Draft& draft, Words words) {
   Modification modification;
   RETURN_IF_REFUSED(ReadModification(kAccount, words, draft, modification));
   const Patch& patch = modification.patch;
@@ -260,7 +260,7 @@ Verdict ModifyAccounts(Draft& draft, const Session&, Words words) {
   return ModifyAssociations(draft, modification, associations, " Modified account associations...");
 }
 
-Verdict ModifyUsers(Draft& draft, const Session&, Words words) {
+Verdict ModifyUsers(Draft& draft, Words words) {
   Ledger& ledger = draft.ledger;
   Modification modification;
   RETURN_IF_REFUSED(ReadModification(kUser, words, draft, modification));
@@ -281,7 +281,7 @@ Verdict ModifyUsers(Draft& draft, const Session&, Words words) {
   return Rename(ledger, users.begin()->first, ledger.UserNamed(*patch.new_name));
 }
 
-Verdict ModifyClusters(Draft& draft, const Session&, Words words) {
+Verdict ModifyClusters(Draft& draft, Words words) {
   Modification modification;
   RETURN_IF_REFUSED(ReadModification(kCluster, words, draft, modification));
   const Patch& patch = modification.patch;
@@ -303,7 +303,7 @@ Verdict ModifyClusters(Draft& draft, const Session&, Words words) {
                             " Modified cluster defaults for associations...");
 }
 
-Verdict ModifyQos(Draft& draft, const Session&, Words words) {
+Verdict ModifyQos(Draft& draft, Words words) {
   Modification modification;
   RETURN_IF_REFUSED(ReadModification(kQos, words, draft, modification));
   const auto chosen = modification.conditions.Qos(draft.ledger);

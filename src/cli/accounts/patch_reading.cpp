@@ -2,6 +2,7 @@
 
 #include "cli/accounts/enumerations.h"
 #include "cli/accounts/patch.h"
+#include "cli/format/text.h"
 #include "common/base/strings.h"
 #include "common/notation/time.h"
 
@@ -113,8 +114,10 @@ Verdict List(Patch& patch, const Input& in) {
 
 Verdict QosFlags(Patch& patch, const Input& in) {
   if (List<&Patch::flags, CheckFlag>(patch, in).ok()) return {};
-  return Verdict::Plain(" Unknown QOS flag used in:\n  '{}'\n Valid QOS flags are\n  '{}'",
-                        in.term.value, AllQosFlagNames());
+  // Slurm has this on standard output.
+  PrintLine(" Unknown QOS flag used in:\n  '{}'\n Valid QOS flags are\n  '{}'",
+            Printable(in.term.value), AllQosFlagNames());
+  return Verdict::Exit(1);
 }
 
 Verdict DefaultQos(Patch& patch, const Input& in) {

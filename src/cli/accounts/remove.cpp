@@ -124,7 +124,7 @@ void ForgetQos(Ledger& ledger, const std::string& name) {
 
 }  // namespace
 
-Verdict RemoveUsers(Draft& draft, const Session&, Words words) {
+Verdict RemoveUsers(Draft& draft, Words words) {
   Conditions conditions;
   RETURN_IF_REFUSED(ReadRemoval(kUser, words, conditions));
   if (conditions.Has(By::kWckeys)) return RemoveWckeys(draft, conditions);
@@ -142,7 +142,7 @@ Verdict RemoveUsers(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict RemoveAccounts(Draft& draft, const Session&, Words words) {
+Verdict RemoveAccounts(Draft& draft, Words words) {
   Ledger& ledger = draft.ledger;
   Conditions conditions;
   RETURN_IF_REFUSED(ReadRemoval(kAccount, words, conditions));
@@ -186,7 +186,7 @@ Verdict RemoveAccounts(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict RemoveClusters(Draft& draft, const Session&, Words words) {
+Verdict RemoveClusters(Draft& draft, Words words) {
   Ledger& ledger = draft.ledger;
   Conditions conditions;
   RETURN_IF_REFUSED(ReadRemoval(kCluster, words, conditions));
@@ -204,7 +204,7 @@ Verdict RemoveClusters(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict RemoveQos(Draft& draft, const Session&, Words words) {
+Verdict RemoveQos(Draft& draft, Words words) {
   Ledger& ledger = draft.ledger;
   Conditions conditions;
   RETURN_IF_REFUSED(ReadRemoval(kQos, words, conditions));
@@ -228,7 +228,7 @@ Verdict RemoveQos(Draft& draft, const Session&, Words words) {
   return {};
 }
 
-Verdict RemoveCoordinators(Draft& draft, const Session&, Words words) {
+Verdict RemoveCoordinators(Draft& draft, Words words) {
   Conditions conditions;
   RETURN_IF_REFUSED(conditions.Read(kCoordinator, words));
   const Names accounts = conditions.InLowerCase(By::kAccounts);

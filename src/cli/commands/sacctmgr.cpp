@@ -11,9 +11,9 @@ namespace {
 
 using Action = Verdict (*)(Session&, Words);
 
-template <Verdict (*kWork)(Draft&, const Session&, Words)>
+template <Verdict (*kWork)(Draft&, Words)>
 Verdict Change(Session& session, Words words) {
-  return Commit(session, [&](Draft& draft) { return kWork(draft, session, words); });
+  return Commit(session, [&](Draft& draft) { return kWork(draft, words); });
 }
 
 // Null where a verb does not go with the entity.
@@ -53,7 +53,7 @@ Verdict Act(Action Subject::*verb, std::string_view name, std::string_view entit
             Session& session, Words words) {
   const Subject* subject = words.empty() ? nullptr : FindSpelled(kSubjects, words.front());
   if (subject != nullptr && !subject->show && !subject->add && !subject->modify) {
-    return Unsupported(fmt::format("{} {}", name, subject->spelling.first()));
+    return Unsupported(fmt::format("{} {}", name, words.front()));
   }
   if (subject == nullptr || subject->*verb == nullptr) {
     return Verdict::Plain("No valid entity in {} command\nInput line must include {}", name,

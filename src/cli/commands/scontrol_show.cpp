@@ -29,10 +29,11 @@ Verdict Jobs(Session& session, Operand operand) {
   const bool no_job =
       list.ok() ? list->jobs.empty() : list.refusal().error() == Error::kInvalidJobId;
   if (no_job && name && !name->ref.tasks().empty()) return Verdict::Plain("Job {} not found", id);
-  if (!list.ok()) return Verdict::Failed("slurm_load_jobs error: ", list.refusal());
-  if (no_job)
-    return name ? Verdict::Plain("Job {} not found", id)
-                : Nothing(session, "No jobs in the system", 0);
+  constexpr std::string_view kLead = "slurm_load_jobs error: ";
+  if (!list.ok()) return Verdict::Failed(kLead, list.refusal());
+  // A job that PrivateData hides looks like one that does not exist.
+  if (no_job && name) return Verdict::Failed(kLead, Refusal(Error::kInvalidJobId));
+  if (no_job) return Nothing(session, "No jobs in the system", 0);
   ASSIGN_OR_RETURN(const Display display, CurrentDisplay(session.client));
   for (const v1::Job* job : list->jobs) {
     JobRow row(*job, display);

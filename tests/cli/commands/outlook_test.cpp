@@ -79,10 +79,14 @@ TEST(Why, JsonIsValidWhateverTheText) {
   auto explanation = FromText<v1::Explanation>(kWaiting);
   explanation.add_blocking_limits()->set_name("L");
   explanation.mutable_blocking_limits(0)->set_detail("\"\xff");
+  *explanation.add_blocking_limits() = FromText<v1::Explanation::BlockingLimit>(
+      "name: 'MaxJobs' owner: 'account a' limit: 0 used: 2");
   controller.Reply(explanation);
   const std::string json = controller.Run("sluice", Why, {"3", "--json"}).out;
   EXPECT_THAT(json, HasSubstr(R"("blocking_jobs":[1],"blocking_reservations":["pm"],)"
-                              R"("blocking_limits":[{"name":"L","detail":"\"\ufffd"}])"));
+                              R"("blocking_limits":[{"name":"L","owner":null,"limit":null,)"
+                              R"("used":null,"detail":"\"\ufffd"},{"name":"MaxJobs",)"
+                              R"("owner":"account a","limit":0,"used":2,"detail":""}])"));
   EXPECT_THAT(json, HasSubstr(R"("starts_now_with":{"time_limit":119,"memory":1024})"));
 }
 

@@ -10,11 +10,6 @@ namespace {
 
 using testing::HasSubstr;
 
-std::vector<std::string> WordsOf(std::string_view line) {
-  const std::vector<std::string_view> words = SplitList(line, ' ');
-  return {words.begin(), words.end()};
-}
-
 class Scheduling : public testing::Test {
  protected:
   FakeController::Outcome Control(std::string_view line) {
