@@ -21,6 +21,18 @@ bool DependsOnUser(const Plan& plan, NodeIndex node) {
                              [](const Claim& claim) { return claim.rights.exclusive_user; });
 }
 
+// Without a digest: when enough CPUs come free on the node, to go by its running jobs alone.
+Time CpusFreeFrom(const Ledger::Node& node, const Resources& floor, const Rights& rights) {
+  Time time = kAlways;
+  if (rights.preempt_rank > 0 && node.preemptible_holds > 0) return time;
+  int64_t missing = floor[Resources::kCpuParts] - node.free[Resources::kCpuParts];
+  for (auto hold = node.holds.begin(); missing > 0 && hold != node.holds.end(); ++hold) {
+    missing -= hold->taken[Resources::kCpuParts];
+    time = hold->end;
+  }
+  return time;
+}
+
 }  // namespace
 
 void Outlook::Reset() {
@@ -103,8 +115,13 @@ std::vector<Prospect> Outlook::Prospects(Plan& plan, const Request& request, con
   prospects.reserve(nodes.size());
   for (const NodeIndex index : nodes) {
     const Ledger::Node& node = ledger.node(index);
-    if (demand.Floor(node.type) == nullptr) continue;
-    if (!versions_.empty() && versions_[index] != node.version) Digest(plan, index);
+    const Resources* floor = demand.Floor(node.type);
+    if (floor == nullptr) continue;
+    if (versions_.empty()) {
+      prospects.push_back({CpusFreeFrom(node, *floor, rights), index});
+      continue;
+    }
+    if (versions_[index] != node.version) Digest(plan, index);
     int32_t offset = 0;
     for (const Spells* rung : needed[node.type]) {
       if (rung == nullptr) continue;

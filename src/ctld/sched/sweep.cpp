@@ -32,6 +32,8 @@ class Sweep {
 
   std::optional<Placement> Run() {
     from_ = QuotasMet();
+    candidates_.reserve(std::min(unseen_.size(), 2 * kLeastBatch));
+    gains_.reserve(candidates_.capacity());
     for (Time start = NextStart(); start != kNever; start = NextStart()) {
       while (!gains_.empty() && gains_.front().time <= start) Update(PopGain(), start);
       if (!tally_.Enough() || !WorthATry()) continue;
@@ -47,6 +49,8 @@ class Sweep {
   }
 
  private:
+  static constexpr size_t kLeastBatch = 64;
+
   struct Candidate {
     NodeIndex node;
     uint32_t type;
@@ -109,8 +113,8 @@ class Sweep {
 
   // Most jobs start long before most nodes have room, so nodes become candidates in a few batches.
   void LookFurther() {
-    horizon_ = HorizonFor(
-        std::max({size_t{128}, size_t{demand_.min_nodes()} * 3, candidates_.size() * 2}));
+    horizon_ = HorizonFor(std::max({kLeastBatch, size_t{demand_.min_nodes()} * 3,
+                                    size_t{demand_.total().tasks} / 8, candidates_.size() * 2}));
     std::erase_if(unseen_, [&](const Prospect& prospect) {
       if (prospect.not_before > horizon_) return false;
       const uint32_t type = ledger_.node(prospect.node).type;

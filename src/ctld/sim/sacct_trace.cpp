@@ -1,5 +1,5 @@
 // The output of `sacct -P` or `sacct -p`: a header that names the columns, then jobs and their
-// steps, with bars between the values.
+// steps, with bars or the --delimiter between the values.
 #include <cmath>
 #include <set>
 
@@ -18,9 +18,14 @@ constexpr std::string_view kCommand =
 using Names = std::initializer_list<std::string_view>;
 using Values = std::vector<std::string_view>;
 
-Values ValuesOf(std::string_view line) {
-  Values values = Split(line, '|');
-  for (std::string_view& value : values) value = Trim(value);
+Values ValuesOf(std::string_view line, char delimiter) {
+  Values values = Split(line, delimiter);
+  for (std::string_view& value : values) {
+    value = Trim(value);
+    if (value.size() >= 2 && value.starts_with('"') && value.ends_with('"')) {
+      value = value.substr(1, value.size() - 2);
+    }
+  }
   return values;
 }
 
@@ -174,6 +179,12 @@ class Row {
   std::string fault_;
 };
 
+// A job may be named "submit", but then its line has a time too.
+bool IsHeader(const Values& values) {
+  return values.size() > 1 && HasAny(values, {"JobID", "JobIDRaw", "Submit", "Eligible"}) &&
+         std::ranges::none_of(values, [](auto value) { return ParseMoment(value).has_value(); });
+}
+
 Status CheckHeader(const Values& header) {
   std::vector<std::string_view> missing;
   if (!HasAny(header, {"Submit", "Eligible"})) missing.emplace_back("Submit");
@@ -190,8 +201,9 @@ Status CheckHeader(const Values& header) {
 }
 
 // sacct does not escape a bar in a job's name. The name is of no use here, so it may lose pieces.
-bool FitToHeader(const Values& header, Values& values) {
-  if (const auto name = ColumnOf(header, "JobName"); name && values.size() > header.size()) {
+bool FitToHeader(const Values& header, char delimiter, Values& values) {
+  const std::optional<size_t> name = ColumnOf(header, "JobName");
+  if (name && delimiter == '|' && values.size() > header.size()) {
     const auto first = values.begin() + static_cast<ptrdiff_t>(*name);
     values.erase(first, first + static_cast<ptrdiff_t>(values.size() - header.size()));
   }
@@ -200,22 +212,33 @@ bool FitToHeader(const Values& header, Values& values) {
 
 }  // namespace
 
-Result<Trace> ParseSacct(std::span<const std::string_view> lines) {
+std::optional<char> SacctDelimiter(std::span<const std::string_view> lines) {
+  constexpr size_t kOpeningLines = 20;
+  for (const std::string_view line : lines.first(std::min(lines.size(), kOpeningLines))) {
+    if (Trim(line).starts_with(';') || Trim(line).starts_with('#')) continue;
+    if (line.find('|') != line.npos) return '|';
+    for (const char delimiter : {'\t', ';', ','}) {
+      if (IsHeader(ValuesOf(line, delimiter))) return delimiter;
+    }
+  }
+  return std::nullopt;
+}
+
+Result<Trace> ParseSacct(std::span<const std::string_view> lines, char delimiter) {
   Trace trace;
   Values header;
   // Outputs for adjacent periods both have the jobs that span the boundary.
   std::set<std::pair<std::string_view, Duration>> seen;
   for (size_t number = 1; number <= lines.size(); ++number) {
     const std::string_view line = lines[number - 1];
-    if (line.find_first_not_of("| ") == line.npos || line.starts_with('#')) continue;
-    Values values = ValuesOf(line);
-    if (HasAny(values, {"JobID", "JobIDRaw", "Submit", "Eligible"}) && values.size() > 1 &&
-        std::ranges::none_of(values, [](auto value) { return ParseMoment(value).has_value(); })) {
+    Values values = ValuesOf(line, delimiter);
+    if (line.starts_with('#') || std::ranges::all_of(values, &std::string_view::empty)) continue;
+    if (IsHeader(values)) {
       RETURN_IF_REFUSED(CheckHeader(values));
       header = std::move(values);
       continue;
     }
-    if (!FitToHeader(header, values)) {
+    if (!FitToHeader(header, delimiter, values)) {
       trace.skips.Add("the columns do not match the header", number);
       continue;
     }

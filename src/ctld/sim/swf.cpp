@@ -61,7 +61,7 @@ std::string_view AddJob(const Record& record, size_t line, Trace& trace) {
 Trace ParseSwf(std::span<const std::string_view> lines) {
   Trace trace;
   for (size_t number = 1; number <= lines.size(); ++number) {
-    const std::string_view line = lines[number - 1];
+    const std::string_view line = Trim(lines[number - 1]);
     if (line.empty()) continue;
     if (line.starts_with(';') || line.starts_with('#')) {
       const auto [key, value] = SplitOnce(line.substr(1), ':');

@@ -37,7 +37,6 @@ std::vector<std::string_view> LinesOf(std::string_view text) {
   for (std::string_view& line : lines) {
     // Files that were joined have a mark each.
     if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
-    line = Trim(line);
   }
   return lines;
 }
@@ -75,13 +74,9 @@ Result<Trace> ParseTrace(std::string_view text) {
     return Failure("it is not plain text").Hint("a trace is ASCII or UTF-8, and may be gzipped");
   }
   const std::vector<std::string_view> lines = LinesOf(text);
-  const auto has_bars = [](std::string_view line) {
-    return line.find('|') != line.npos && !line.starts_with(';') && !line.starts_with('#');
-  };
-  constexpr size_t kOpeningLines = 20;
-  const bool is_sacct =
-      std::ranges::any_of(std::span(lines).first(std::min(lines.size(), kOpeningLines)), has_bars);
-  ASSIGN_OR_RETURN(Trace trace, is_sacct ? ParseSacct(lines) : Result<Trace>(ParseSwf(lines)));
+  const std::optional<char> delimiter = SacctDelimiter(lines);
+  ASSIGN_OR_RETURN(Trace trace,
+                   delimiter ? ParseSacct(lines, *delimiter) : Result<Trace>(ParseSwf(lines)));
   if (trace.jobs.empty()) {
     return trace.skips.Explain(Failure("it has no job to replay"))
         .Hint("a trace is in the Standard Workload Format, or the output of `sacct -P`");

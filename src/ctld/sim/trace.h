@@ -64,9 +64,11 @@ struct Trace {
 Result<Trace> ReadTrace(const std::string& path);
 Result<Trace> ParseTrace(std::string_view text);
 
-// The two formats. `lines[i]` is line i + 1, trimmed.
+// The two formats. `lines[i]` is line i + 1.
 Trace ParseSwf(std::span<const std::string_view> lines);
-Result<Trace> ParseSacct(std::span<const std::string_view> lines);
+Result<Trace> ParseSacct(std::span<const std::string_view> lines, char delimiter);
+// Nothing if the lines are not sacct's.
+std::optional<char> SacctDelimiter(std::span<const std::string_view> lines);
 
 // The limit of a job that asked for `length`: whole minutes, and at least one.
 uint32_t LimitFor(Duration length);

@@ -90,6 +90,14 @@ TEST(Sacct, ReadsRawColumnsAndJoinedOutputs) {
                           "1 skipped, on line 4: the job is listed twice"));
 }
 
+TEST(Sacct, TakesOtherDelimiters) {
+  for (const char* delimiter : {"\t", ";", ","}) {
+    std::string text = "User|\"Submit\"|Elapsed|NCPUS|ReqMem\r\n|1700000000|00:01:30|\"4\"|\r\n";
+    conf::ReplaceAll(text, "|", delimiter);
+    EXPECT_THAT(InWords(ParseTrace(text)), ElementsAre("0 90 2 4 0 0 0  ")) << delimiter;
+  }
+}
+
 TEST(Traces, SayWhyTheyCannotBeUsed) {
   const auto why = [](std::string_view text) { return InWords(ParseTrace(text)).front(); };
   EXPECT_THAT(why(""), HasSubstr("no job to replay"));
