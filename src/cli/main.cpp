@@ -38,6 +38,8 @@ constexpr Command kCommands[] = {
     {"sacct", "list the history of jobs", Run<Sacct>},
     {"sacctmgr", "show and change accounts, users, QOS and their limits", Run<Sacctmgr>},
     {"sshare", "list the shares and the usage of accounts and users", Run<Sshare>},
+    {"sreport", "sum up the usage of a period", Run<Sreport>},
+    {"seff", "say how much of its CPUs and memory a job has used", Run<Seff>},
     {"sboost", "move a waiting job to the head of the queue", Run<Sboost>},
     {"sburst", "keep your jobs out of preemptible partitions, or let them in", Run<Sburst>},
     {"sscript", "show a job's script as it was submitted", Run<Sscript>},
@@ -46,6 +48,7 @@ constexpr Command kCommands[] = {
     {"why", "say what a job waits for, and when it will start", Run<Why, false>},
     {"plan", "draw running jobs, planned jobs and reservations against time", Run<Plan, false>},
     {"simulate", "replay a trace of jobs through the scheduler", Run<Simulate, false>},
+    {"backup", "write a consistent copy of the controller's store", Run<Backup, false>},
     {"up", "start a cluster on this one machine", RunUp},
     {"down", "stop it", RunDown},
 };

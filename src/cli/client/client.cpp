@@ -22,7 +22,7 @@ bool Unanswered(const Status& status) {
 }
 
 std::optional<Patience> PatienceFor(Retry retry, Duration message_timeout) {
-  if (retry == Retry::kForever) return std::nullopt;
+  if (retry == Retry::kForever || retry == Retry::kPatient) return std::nullopt;
   return message_timeout * (retry == Retry::kInsist ? kInsistence : 1);
 }
 
@@ -108,7 +108,7 @@ Status Client::Exchange(std::string_view path, Retry retry,
         retry == Retry::kForever ||
         Clock::now() + pause < start + (sent ? *patience : config->message_timeout);
     if (!in_time || (sent && !may_repeat)) {
-      if (!sent || retry == Retry::kSafe) return status;
+      if (!sent || retry == Retry::kSafe || retry == Retry::kPatient) return status;
       return std::move(status).refusal().Hint("the request may have taken effect all the same");
     }
     std::this_thread::sleep_for(pause);

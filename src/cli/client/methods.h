@@ -19,6 +19,8 @@ enum class Retry : uint8_t {
   kSafe,
   // As kSafe, and worth a longer wait, since giving up leaves the caller unsure of the result.
   kInsist,
+  // As kSafe, and the answer takes longer the more history there is.
+  kPatient,
   // The answer takes as long as a job does, and outlasts restarts of the controller.
   kForever,
 };
@@ -102,6 +104,10 @@ inline constexpr Method<v1::JournalRequest, v1::JournalPage> kReadJournal{
     "/sluice.v1.History/ReadJournal", Retry::kSafe};
 inline constexpr Method<v1::AmendRequest, v1::AmendReply> kAmendJob{
     "/sluice.v1.History/AmendJob", Retry::kSafe};
+inline constexpr Method<v1::UsageRequest, v1::UsageReport> kSumUsage{
+    "/sluice.v1.History/SumUsage", Retry::kPatient};
+inline constexpr Method<v1::Empty, v1::BackupPiece> kBackup{
+    "/sluice.v1.History/Backup", Retry::kPatient};
 // clang-format on
 
 }  // namespace sluice::cli

@@ -18,13 +18,16 @@ Verdict Sboost(Words words, Client& client);
 Verdict Sburst(Words words, Client& client);
 Verdict Scancel(Words words, Client& client);
 Verdict Scontrol(Words words, Client& client);
+Verdict Seff(Words words, Client& client);
 Verdict Sfree(Words words, Client& client);
 Verdict Sinfo(Words words, Client& client);
 Verdict Sprio(Words words, Client& client);
 Verdict Squeue(Words words, Client& client);
+Verdict Sreport(Words words, Client& client);
 Verdict Sscript(Words words, Client& client);
 Verdict Sshare(Words words, Client& client);
 
+Verdict Backup(Words words, Client& client);
 Verdict Plan(Words words, Client& client);
 Verdict Simulate(Words words, Client& client);
 Verdict Why(Words words, Client& client);

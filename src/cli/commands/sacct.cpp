@@ -35,7 +35,7 @@ struct Bounds {
 
 struct Query {
   std::string accounts, clusters, constraints, groups, jobs, names, nodes, partitions, qos;
-  std::string reasons, states, users, wckeys;
+  std::string associations, flags, reasons, states, users, wckeys;
   std::optional<Time> start, end;
   Bounds node_count, cpu_count;
   std::optional<uint32_t> least_limit, most_limit;
@@ -116,6 +116,10 @@ constexpr Option<Query> kOptions[] = {
   {"reason", 'R', "LIST", "", "only jobs with these reasons", Accumulate<&Query::reasons>},
   {"constraints", 'C', "LIST", "", "only jobs that asked for these features",
    Accumulate<&Query::constraints>},
+  {"associations", 'x', "LIST", "", "only the associations with these ids",
+   Accumulate<&Query::associations>},
+  {"flags", 'F', "LIST", "", "only jobs started by SchedMain or SchedBackfill",
+   Accumulate<&Query::flags>},
   {"nnodes", 'i', "MIN[-MAX]", "", "only jobs with so many nodes", Range<&Query::node_count>},
   {"ncpus", 'I', "MIN[-MAX]", "", "only jobs with so many CPUs", Range<&Query::cpu_count>},
   {"timelimit-min", 'k', "TIME", "", "only jobs with this limit, or from it up to -K",
@@ -149,10 +153,8 @@ constexpr Option<Query> kOptions[] = {
   {"use-local-uid", 0, "", "", "", Ignore},
   {"verbose", 'v', "", "", "", Ignore},
   {"whole-hetjob", 0, "[yes|no]", "", "", Ignore},
-  {"associations", 'x', "LIST", "", "", Refuse},
   {"completion", 'c', "", "", "", Refuse},
   {"file", 'f', "FILE", "", "", Refuse},
-  {"flags", 'F', "LIST", "", "", Refuse},
   {"json", 0, "[PARSER]", "", "", Refuse},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
@@ -182,10 +184,10 @@ Verdict BuildFilter(const Query& query, std::vector<JobName>& names, v1::JobFilt
     if (!gid) return Verdict::Error("Invalid group id: {}", item);
     filter.add_gids(*gid);
   }
-  AddItems(query.accounts, *filter.mutable_accounts());
+  AddItems(ToLower(query.accounts), *filter.mutable_accounts());
   AddItems(query.names, *filter.mutable_names());
   AddItems(query.partitions, *filter.mutable_partitions());
-  AddItems(query.qos, *filter.mutable_qos());
+  AddItems(ToLower(query.qos), *filter.mutable_qos());
   AddItems(query.wckeys, *filter.mutable_wckeys());
   filter.set_nodes(query.nodes);
   return {};
@@ -220,6 +222,10 @@ bool Wanted(const Query& query, const v1::Job& job) {
   return query.node_count.Admit(status.node_count()) && query.cpu_count.Admit(status.cpus()) &&
          limits.Admit(status.time_limit()) &&
          std::ranges::all_of(SplitList(query.constraints), asked_for) &&
+         (query.associations.empty() ||
+          ListContains(query.associations, std::to_string(status.association_id()))) &&
+         (query.flags.empty() ||
+          ListContains(ToLower(query.flags), ToLower(SchedulerFlag(status)))) &&
          (query.reasons.empty() || ListContains(ToLower(query.reasons), ToLower(ReasonOf(status))));
 }
 

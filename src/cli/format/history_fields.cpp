@@ -120,6 +120,14 @@ std::string UsageIn(const JobRow& row) {
                                      row.step->usage().read_bytes(), PeakMemory(row), Faults(row)));
 }
 
+// Where each part of a usage was measured.
+template <bool kIn, bool kByNode>
+std::string UsagePlace(const JobRow& row) {
+  const std::string place = kByNode ? row.step->nodes() : "0";
+  return IfMeasured(
+      row, kIn ? fmt::format("cpu={0},fs/disk={0},mem={0},pages={0}", place) : "fs/disk=" + place);
+}
+
 std::string UsageOut(const JobRow& row) {
   return IfMeasured(row, fmt::format("energy=0,fs/disk={}", row.step->usage().written_bytes()));
 }
@@ -131,7 +139,7 @@ constexpr HistoryField kFields[] = {
     {"AllocCPUS", 10, kBoth, AllocatedCpus},
     {"AllocNodes", 10, kBoth, TEXT(std::to_string(TresCount(Allocation(row), "node")))},
     {"AllocTRES", 10, kBoth, TEXT(ShowTres(Allocation(row), row.display->units, true))},
-    {"AssocID", 7},
+    {"AssocID", 7, kBoth, TEXT(std::to_string(row.status().association_id()))},
     {"AveCPU", 10, kSteps, CpuPerTask},
     {"AveCPUFreq", 10, kSteps, TEXT("0")},
     {"AveDiskRead", 14, kSteps, Traffic<&v1::Usage::read_bytes>},
@@ -149,7 +157,7 @@ constexpr HistoryField kFields[] = {
     {"CPUTime", 10, kBoth, TEXT(Length(CpuSeconds(row)))},
     {"CPUTimeRAW", 10, kBoth, TEXT(std::to_string(CpuSeconds(row)))},
     {"DBIndex", 10, kBoth, TEXT(std::to_string(row.job->id()))},
-    {"DerivedExitCode", 15, kJobs, TEXT("0:0")},
+    {"DerivedExitCode", 15, kJobs, TEXT(ExitText(row.status().derived_exit()))},
     {"Elapsed", 10, kBoth, TEXT(Length(RunTime(row)))},
     {"ElapsedRaw", 10, kBoth, TEXT(std::to_string(RunTime(row)))},
     {"Eligible", 19, kBoth,
@@ -159,10 +167,7 @@ constexpr HistoryField kFields[] = {
     {"ExitCode", 8, kBoth, ExitCode},
     {"Extra", 14, kJobs, TEXT(row.spec().extra())},
     {"FailedNode", 10, kJobs, TEXT(row.status().failed_node())},
-    {"Flags", 19, kJobs,
-     TEXT(row.status().start_time() == 0 ? ""
-          : row.status().backfilled()    ? "SchedBackfill"
-                                         : "SchedMain")},
+    {"Flags", 19, kJobs, TEXT(std::string(SchedulerFlag(row.status())))},
     {"GID", 6, kJobs, TEXT(std::to_string(row.spec().gid()))},
     {"Group", 9, kJobs, TEXT(row.spec().group())},
     {"JobID", -12, kBoth, TEXT(DisplayId(row))},
@@ -205,7 +210,7 @@ constexpr HistoryField kFields[] = {
     {"PlannedCPURAW", 13, kJobs, TEXT(std::to_string(WaitSeconds(row) * Requested(row, "cpu")))},
     {"Priority", 10, kJobs, TEXT(std::to_string(row.status().priority()))},
     {"QOS", 10, kJobs, TEXT(QosOf(row.spec()))},
-    {"QOSRAW", 6},
+    {"QOSRAW", 6, kJobs, TEXT(std::to_string(row.status().qos_id()))},
     {"QOSREQ", 10, kJobs, TEXT(QosOf(row.spec()))},
     {"Reason", 22, kJobs,
      TEXT(IsFinal(row.status().state()) ? "None" : std::string(ReasonOf(row.status())))},
@@ -242,19 +247,19 @@ constexpr HistoryField kFields[] = {
     {"TotalCPU", 10, kBoth, CpuTime<true, true>},
     {"TRESUsageInAve", 14, kSteps, UsageIn},
     {"TRESUsageInMax", 14, kSteps, UsageIn},
-    {"TRESUsageInMaxNode", 18},
-    {"TRESUsageInMaxTask", 18},
+    {"TRESUsageInMaxNode", 18, kSteps, UsagePlace<true, true>},
+    {"TRESUsageInMaxTask", 18, kSteps, UsagePlace<true, false>},
     {"TRESUsageInMin", 14, kSteps, UsageIn},
-    {"TRESUsageInMinNode", 18},
-    {"TRESUsageInMinTask", 18},
+    {"TRESUsageInMinNode", 18, kSteps, UsagePlace<true, true>},
+    {"TRESUsageInMinTask", 18, kSteps, UsagePlace<true, false>},
     {"TRESUsageInTot", 14, kSteps, UsageIn},
     {"TRESUsageOutAve", 15, kSteps, UsageOut},
     {"TRESUsageOutMax", 15, kSteps, UsageOut},
-    {"TRESUsageOutMaxNode", 19},
-    {"TRESUsageOutMaxTask", 19},
+    {"TRESUsageOutMaxNode", 19, kSteps, UsagePlace<false, true>},
+    {"TRESUsageOutMaxTask", 19, kSteps, UsagePlace<false, false>},
     {"TRESUsageOutMin", 15, kSteps, UsageOut},
-    {"TRESUsageOutMinNode", 19},
-    {"TRESUsageOutMinTask", 19},
+    {"TRESUsageOutMinNode", 19, kSteps, UsagePlace<false, true>},
+    {"TRESUsageOutMinTask", 19, kSteps, UsagePlace<false, false>},
     {"TRESUsageOutTot", 15, kSteps, UsageOut},
     {"UID", 6, kJobs, TEXT(std::to_string(row.spec().uid()))},
     {"User", 9, kJobs, TEXT(row.spec().user())},
@@ -283,6 +288,10 @@ const HistoryField* FindField(std::string_view name) {
 }
 
 }  // namespace
+
+std::string_view SchedulerFlag(const v1::JobStatus& status) {
+  return status.start_time() == 0 ? "" : status.backfilled() ? "SchedBackfill" : "SchedMain";
+}
 
 std::span<const HistoryField> HistoryFields() { return kFields; }
 

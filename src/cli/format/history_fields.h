@@ -25,6 +25,9 @@ struct HistoryField {
 
 std::span<const HistoryField> HistoryFields();
 
+// How the job was started; empty if it was not.
+std::string_view SchedulerFlag(const v1::JobStatus& status);
+
 class HistoryLayout {
  public:
   // "JobID,State%20,JobName%-30". Any start of a name will do.

@@ -50,7 +50,9 @@ bool JobFilter::Matches(const v1::JobSpec& spec, const v1::JobStatus& status) co
     return [value](const std::string& item) { return EqualsIgnoringCase(item, value); };
   };
   return Among(filter_.uids(), spec.uid()) && Among(filter_.gids(), spec.gid()) &&
-         Among(filter_.names(), spec.name()) && Among(filter_.wckeys(), spec.wckey()) &&
+         Among(filter_.names(), spec.name()) &&
+         (Among(filter_.wckeys(), spec.wckey()) ||
+          (spec.wckey().starts_with('*') && Among(filter_.wckeys(), spec.wckey().substr(1)))) &&
          Among(filter_.reservations(), status.reservation()) &&
          AnyOrEmpty(filter_.accounts(), same(spec.account())) &&
          AnyOrEmpty(filter_.qos(),
