@@ -2,8 +2,10 @@
 
 #include <numeric>
 #include <tuple>
+#include <utility>
 
 #include "common/base/result.h"
+#include "ctld/sched/plan.h"
 
 namespace sluice::sched {
 namespace {
@@ -187,7 +189,10 @@ bool Ledger::CanResume(NodeIndex index, JobId job) const {
   if (hold == nullptr) return true;
   const std::vector<int32_t>& load = nodes_[index].cpu_load;
   const int32_t parts = PartsPerCpu(*hold);
-  bool free = true;
+  // It may have been suspended because one of two users wants the node alone.
+  bool free = std::ranges::none_of(nodes_[index].holds, [&](const Hold& other) {
+    return other.HasCpus() && Clash(other.tenant.rights, hold->tenant.rights);
+  });
   ForEachCpu(*hold, load.size(), [&](size_t cpu) { free &= load[cpu] + parts <= kPartsPerCpu; });
   return free;
 }

@@ -1,5 +1,7 @@
 #include "ctld/sched/outlook.h"
 
+#include <utility>
+
 namespace sluice::sched {
 namespace {
 

@@ -98,10 +98,10 @@ void Plan::Clear() {
   claimed_.clear();
 }
 
-const Timeline& Plan::View(NodeIndex index, const Rights& rights, Reach reach) {
+const Timeline& Plan::View(NodeIndex node, const Rights& rights, Reach reach) {
   ++work_;
-  const Ledger::Node& live = ledger_.node(index);
-  Node& node = nodes_[index];
+  const Ledger::Node& live = ledger_.node(node);
+  Node& own = nodes_[node];
 
   // Leaves out the rights that make no difference on this node.
   Rights relevant;
@@ -110,39 +110,39 @@ const Timeline& Plan::View(NodeIndex index, const Rights& rights, Reach reach) {
     relevant.preempt_rank = rights.preempt_rank;
     relevant.preempts = rights.preempts;
   }
-  const bool by_user = index < ledger_.node_count() &&
-                       (rights.exclusive_user || live.exclusive_holds + node.exclusive_claims > 0);
+  const bool by_user = node < ledger_.node_count() &&
+                       (rights.exclusive_user || live.exclusive_holds + own.exclusive_claims > 0);
   if (by_user) {
     relevant.user = rights.user;
     relevant.exclusive_user = rights.exclusive_user;
   }
 
-  CachedView* view = &node.common;
+  CachedView* view = &own.common;
   if (by_user || relevant != Rights{}) {
-    view = &node.special;
-    if (node.special_rights != relevant || node.special_reach != reach) view->version = 0;
-    node.special_rights = relevant;
-    node.special_reach = reach;
+    view = &own.special;
+    if (own.special_rights != relevant || own.special_reach != reach) view->version = 0;
+    own.special_rights = relevant;
+    own.special_reach = reach;
   }
   if (view->version != live.version || now_ >= view->valid_until) {
     kept_.clear();
     for (const Hold& hold : live.holds) kept_.push_back(Kept(hold, relevant, reach));
-    Build(index, relevant, view->timeline);
+    Build(node, relevant, view->timeline);
     view->version = live.version;
     view->valid_until = live.holds.empty() ? kNever : Lifetime(live.holds.front()).end;
   }
   return view->timeline;
 }
 
-const Timeline& Plan::ViewWithout(NodeIndex index, const Rights& rights,
+const Timeline& Plan::ViewWithout(NodeIndex node, const Rights& rights,
                                   const std::set<JobId>& victims) {
   kept_.clear();
-  for (const Hold& hold : ledger_.node(index).holds) {
+  for (const Hold& hold : ledger_.node(node).holds) {
     const bool is_victim = victims.contains(hold.tenant.job);
     kept_.push_back(Kept(hold, rights, is_victim ? Reach::kPreemptible : Reach::kLeaving));
   }
   work_ += kept_.size() + 1;
-  Build(index, rights, scratch_);
+  Build(node, rights, scratch_);
   return scratch_;
 }
 

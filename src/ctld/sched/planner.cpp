@@ -1,5 +1,7 @@
 #include "ctld/sched/planner.h"
 
+#include <utility>
+
 #include "ctld/sched/lessons.h"
 #include "ctld/sched/preemption.h"
 #include "ctld/sched/search.h"

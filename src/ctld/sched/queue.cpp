@@ -1,5 +1,7 @@
 #include "ctld/sched/queue.h"
 
+#include <utility>
+
 namespace sluice::sched {
 
 Entry* Queue::Find(const Rank& rank) {

@@ -83,7 +83,8 @@ class Openings {
     for (const NodeIndex node : open) {
       const Resources& free = ledger_.node(node).free;
       passed[size] = node;
-      size += (free[Resources::kCpuParts] >= cpu_parts) & (free[Resources::kMemory] >= memory);
+      size += size_t{free[Resources::kCpuParts] >= cpu_parts} &
+              size_t{free[Resources::kMemory] >= memory};
     }
     if (size < demand_.min_nodes()) return std::nullopt;
     NodeSet roomy(ledger_.node_count());

@@ -3,6 +3,7 @@
 #include <set>
 #include <span>
 #include <tuple>
+#include <utility>
 
 namespace sluice::sched {
 namespace {

@@ -1,4 +1,6 @@
 // FitEarliest of search.h.
+#include <utility>
+
 #include "ctld/sched/outlook.h"
 #include "ctld/sched/search.h"
 #include "ctld/sched/selection.h"

@@ -1,6 +1,7 @@
 #include "ctld/sim/fake_node.h"
 
 #include <csignal>
+#include <utility>
 
 namespace sluice::sim {
 

@@ -1,5 +1,7 @@
 #include "ctld/sim/replay.h"
 
+#include <algorithm>
+
 #include "common/base/strings.h"
 #include "ctld/sim/virtual_cluster.h"
 

@@ -1,5 +1,6 @@
 // The output of `sacct -P` or `sacct -p`: a header that names the columns, then jobs and their
 // steps, with bars or the --delimiter between the values.
+#include <algorithm>
 #include <cmath>
 #include <set>
 

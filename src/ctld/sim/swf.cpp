@@ -1,5 +1,6 @@
 // The Standard Workload Format has a job on each line, as 18 numbers with blanks between them. -1
 // is unknown, and lines that start with a semicolon are the header.
+#include <algorithm>
 #include <array>
 #include <cmath>
 

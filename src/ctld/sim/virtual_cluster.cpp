@@ -1,5 +1,7 @@
 #include "ctld/sim/virtual_cluster.h"
 
+#include <algorithm>
+
 #include "ctld/core/configure.h"
 #include "ctld/core/cycle.h"
 #include "ctld/core/node_link.h"

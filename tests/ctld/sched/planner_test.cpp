@@ -440,6 +440,14 @@ TEST(Preemption, SuspendingFreesCpusButNotMemory) {
   EXPECT_TRUE(cluster.ledger.CanResume(0, low));
 }
 
+TEST(Preemption, AJobDoesNotResumeBesideAnExclusiveUser) {
+  TestCluster cluster(TwoTiers(1, Preemptible::kBySuspending));
+  const JobId low = Try(cluster, {.rights = {.user = 1}});
+  ASSERT_TRUE(
+      cluster.IsRunning(Try(cluster, Urgent({.rights = {.user = 2, .exclusive_user = true}}))));
+  EXPECT_FALSE(cluster.ledger.CanResume(0, low));
+}
+
 TEST(Preemption, ANewJobLeavesASuspendedOneItsCpus) {
   TestCluster cluster(TwoTiers(2, Preemptible::kBySuspending));
   const JobId low = Try(cluster, {.layout = {.min_nodes = 2, .max_nodes = 2, .cpus_per_task = 2}});

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <random>
+#include <utility>
 
 #include "ctld/sched/preemption.h"
 #include "ctld/sched/search.h"

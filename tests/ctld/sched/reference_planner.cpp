@@ -1,5 +1,7 @@
 #include "tests/ctld/sched/reference_planner.h"
 
+#include <utility>
+
 #include "ctld/sched/preemption.h"
 #include "ctld/sched/selection.h"
 
