@@ -41,6 +41,7 @@ class TestController {
 
   State& state() { return *state_; }
   store::Store& store() { return *store_; }
+  std::string store_path() const { return folder_ / "sluice.db"; }
   Time now() const { return state_->now; }
 
   // Calls a function of the core with a request in text format, and lets all that follows happen.
