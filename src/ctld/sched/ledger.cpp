@@ -191,7 +191,9 @@ bool Ledger::CanResume(NodeIndex index, JobId job) const {
   const int32_t parts = PartsPerCpu(*hold);
   // It may have been suspended because one of two users wants the node alone.
   bool free = std::ranges::none_of(nodes_[index].holds, [&](const Hold& other) {
-    return other.HasCpus() && Clash(other.tenant.rights, hold->tenant.rights);
+    const Rights& own = hold->tenant.rights;
+    const bool goes_first = other.HasCpus() || other.tenant.rights.preempt_rank > own.preempt_rank;
+    return goes_first && Clash(other.tenant.rights, own);
   });
   ForEachCpu(*hold, load.size(), [&](size_t cpu) { free &= load[cpu] + parts <= kPartsPerCpu; });
   return free;

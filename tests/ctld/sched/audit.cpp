@@ -198,7 +198,14 @@ Faults AuditPlaces(const TestCluster& cluster) {
       const size_t ahead = planned.size();
       AddUses(node, rank.job, *place->shape, place->placement, planned);
       if (planned.size() == ahead) continue;
-      std::vector<Use> all = RunningUses(cluster, node, place->shape->rights.preempt_rank);
+      uint32_t preempt_rank = place->shape->rights.preempt_rank;
+      // Shortest first, a job ahead can be placed later, onto running jobs that it will preempt.
+      for (size_t i = 0; i < ahead && cluster.site.policy.shortest_first; ++i) {
+        if (planned[i].window.Overlaps(place->placement.window)) {
+          preempt_rank = std::max(preempt_rank, planned[i].rights.preempt_rank);
+        }
+      }
+      std::vector<Use> all = RunningUses(cluster, node, preempt_rank);
       all.insert(all.end(), planned.begin(), planned.end());
       CheckThroughout(cluster, node, planned.back(), all, faults);
     }
