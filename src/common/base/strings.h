@@ -40,7 +40,7 @@ template <typename T>
 std::optional<T> ParseNumber(std::string_view text) {
   T value{};
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), end, value);  // NOLINT: it has its end.
   if (error != std::errc{} || stop != end) return std::nullopt;
   return value;
 }
