@@ -5,6 +5,7 @@
 namespace sluice {
 namespace {
 
+// clang-format off
 constexpr ErrorInfo kErrors[] = {
     {Error::kInternal, RpcCode::kInternal, "INTERNAL", "Unspecified error"},
     {Error::kUnreachable, RpcCode::kUnavailable, "UNREACHABLE", "Unable to contact slurm controller (connect failure)"},
@@ -75,6 +76,7 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kPreemptionLoop, RpcCode::kFailedPrecondition, "PREEMPTION_LOOP", "QOS Preemption loop detected"},
     {Error::kJobsActive, RpcCode::kFailedPrecondition, "JOBS_ACTIVE", "Job(s) active, cancel job(s) before remove"},
 };
+// clang-format on
 
 const ErrorInfo& OrInternal(const ErrorInfo* found) {
   return found == std::end(kErrors) ? kErrors[0] : *found;

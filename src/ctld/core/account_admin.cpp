@@ -158,11 +158,9 @@ void Log(State& state, const Caller& caller, const v1::AccountChange& change,
   for (const v1::Transaction& line : summary)
     state.Log("{}: {} {:.200}", caller.user, line.action(), line.where());
   const bool own_words = !change.log().empty() && change.log_size() <= kMaxLogLines &&
-                         std::ranges::all_of(change.log(),
-                                             [](const v1::Transaction& line) {
-                                               return line.ByteSizeLong() <= kMaxLogText;
-                                             }) &&
-                         (!summary.empty() || change.has_reset_usage());
+                         std::ranges::all_of(change.log(), [](const v1::Transaction& line) {
+                           return line.ByteSizeLong() <= kMaxLogText;
+                         });
   for (const v1::Transaction& line :
        own_words ? std::vector(change.log().begin(), change.log().end()) : summary) {
     v1::JournalEntry& entry = state.effects.changes.journal.emplace_back().entry;
@@ -271,7 +269,8 @@ Status ChangeAccounts(State& state, const Caller& caller, const v1::AccountChang
   if (change.version() != 0 && change.version() != state.accounting->version)
     return Refusal(Error::kStaleVersion);
   const accounts::Actor actor = ActorOf(caller);
-  if (change.reset_usage().ByteSizeLong() > 0 && !caller.is_operator)
+  const bool resets = change.reset_usage().ByteSizeLong() > 0;
+  if (resets && !caller.is_operator)
     return Refusal(Error::kAccessDenied).Hint("only an operator may reset usage");
   ASSIGN_OR_RETURN(
       const Revision revision,
@@ -280,7 +279,7 @@ Status ChangeAccounts(State& state, const Caller& caller, const v1::AccountChang
   RETURN_IF_REFUSED(accounts::CheckRights(actor, revision));
   RETURN_IF_REFUSED(CheckAgainstCluster(state, revision));
   RETURN_IF_REFUSED(CheckJobs(state, revision));
-  if (change.dry_run()) return {};
+  if (change.dry_run() || (accounts::Summarize(revision).empty() && !resets)) return {};
 
   ChargeRunningJobs(state);
   ResetAll(state, change.reset_usage());

@@ -1,5 +1,7 @@
 #include "ctld/core/reservation_admin.h"
 
+#include <ranges>
+
 #include "common/base/strings.h"
 #include "ctld/core/reservation_access.h"
 #include "ctld/core/reservation_nodes.h"

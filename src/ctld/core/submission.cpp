@@ -47,6 +47,8 @@ Result<JobRecord> Draft(State& state, const Caller& caller, Submission& submissi
   spec.set_user(owner.user);
   spec.set_group(owner.group);
   if (!spec.has_requeue()) spec.set_requeue(state.settings().job_requeue);
+  if (spec.has_switch_wait_seconds())
+    spec.set_switch_wait_seconds(SwitchWait(state.settings(), spec).count());
   const bool held = spec.hold() || (spec.has_priority() && spec.priority() == 0);
   // Only an operator's choice of priority counts.
   if (!caller.is_operator) spec.clear_priority();

@@ -16,6 +16,7 @@ constexpr uid_t kFirstUid = 1000;
 void Adapt(const Trace& trace, Config& config) {
   Settings& settings = config.settings;
   settings.max_job_count = kUnlimited;
+  settings.enforce = {};
   settings.min_job_age = Duration{1};
   settings.enforce_part_limits = EnforcePartLimits::kAny;
   // Otherwise each job would take the default, which is all the memory of its nodes.

@@ -113,6 +113,11 @@ TEST(Replay, CountsMemoryOnlyIfTheTraceHasIt) {
   EXPECT_THAT(Waits(*ReplayTrace(trace, ConfigOf(kTwoNodes))), ElementsAre(0, 0, 48));
 }
 
+TEST(Replay, NeedsNoAccounts) {
+  const Config config = ConfigOf(kTwoNodes, "AccountingStorageEnforce=limits\n");
+  EXPECT_THAT(Waits(*ReplayTrace({.jobs = {Job(0s, 1, 50s, 1)}}, config)), ElementsAre(0));
+}
+
 TEST(Replay, EndsAlthoughAJobCanNeverStart) {
   const Trace trace{.jobs = {Job(0s, 8, 50s, 1), Job(1s, 1, 50s, 1)}};
   const Replay replay =
