@@ -58,7 +58,7 @@ class VirtualCluster {
   Time NextEvent(Time latest);
   void Tick(Time time);
   void Exchange();
-  void Listen(core::NodeIndex node);
+  void Listen(core::NodeIndex index);
 
   std::unique_ptr<core::State> state_;
   Heartbeats heartbeats_;
