@@ -70,7 +70,7 @@ class TestController {
   // Loses all that is not in the store.
   void Crash();
   void Silence(const std::string& node);
-  void Reconnect(const std::string& node, bool lost_spool = false);
+  void Reconnect(const std::string& name, bool lost_spool = false);
 
   const Job& job(JobId id) const { return state_->jobs.at(id); }
   // "RUNNING n1", "PENDING Resources", "COMPLETING" or "FAILED".
