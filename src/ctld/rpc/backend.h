@@ -15,6 +15,9 @@ namespace sluice::rpc {
 struct Backend {
   Engine& engine;
   Workers& workers;
+  // For long reads of history, which must neither slow down other requests nor use up their
+  // workers.
+  Workers& background;
   store::Store& store;
   Authenticator& authenticator;
   Directory& directory;

@@ -21,6 +21,8 @@ namespace sluice::rpc {
 namespace {
 
 constexpr size_t kWorkers = 8;
+constexpr size_t kBackgroundWorkers = 4;
+constexpr int kBackgroundNiceness = 10;
 // Beside the script: the environment and the options.
 constexpr size_t kRoomInRequest = size_t{12} << 20;
 
@@ -130,17 +132,13 @@ Status RunController(const ControllerOptions& options) {
                                                     std::bind_front(&Mailer::Send, &mailer)));
   Directory directory(user.uid);
   Workers workers(kWorkers);
+  Workers background(kBackgroundWorkers, kBackgroundNiceness);
   const auto reopen_log = [&options](const Settings& current) {
     const Status opened = OpenLog(options, current);
     if (!opened.ok()) log::Error("{}", opened.refusal().ToString());
   };
-  Backend backend{*engine,
-                  workers,
-                  *store,
-                  *authenticator,
-                  directory,
-                  settings.path,
-                  NodeUsers(settings, user.uid),
+  Backend backend{*engine,        workers,   background,    *store,
+                  *authenticator, directory, settings.path, NodeUsers(settings, user.uid),
                   reopen_log};
   ASSIGN_OR_RETURN(
       const auto server,
@@ -150,6 +148,7 @@ Status RunController(const ControllerOptions& options) {
   ServeUntilStopped(backend, signals);
   engine->Stop();
   workers.Drain();
+  background.Drain();
   return {};
 }
 

@@ -20,7 +20,7 @@ Status Stream(Backend& backend, const CallPtr& call, const std::shared_ptr<Sourc
     return {};
   }
   call->Write(message, [&backend, call, source] {
-    backend.workers.Post([&backend, call, source] {
+    backend.background.Post([&backend, call, source] {
       if (Status status = Stream(backend, call, source); !status.ok()) call->Finish(status);
     });
   });

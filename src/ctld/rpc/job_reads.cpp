@@ -41,7 +41,7 @@ Status HistoryFrom(Backend& backend, const std::shared_ptr<HistoryReading>& read
   };
   jobs.erase(std::remove_if(jobs.begin(), jobs.end(), hidden), jobs.end());
   SendPage(*reading->call, page->SerializeAsString(), reading->cursor->done(), [&backend, reading] {
-    backend.workers.Post([&backend, reading] {
+    backend.background.Post([&backend, reading] {
       if (Status status = HistoryFrom(backend, reading); !status.ok())
         reading->call->Finish(status);
     });

@@ -1,5 +1,8 @@
 #include "ctld/rpc/workers.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <mutex>
@@ -15,13 +18,19 @@ struct Workers::Pool {
   bool open = true;
 };
 
-Workers::Workers(size_t count) : pool_(std::make_unique<Pool>(count)) {}
+Workers::Workers(size_t count, int niceness)
+    : pool_(std::make_unique<Pool>(count)), niceness_(niceness) {}
 
 Workers::~Workers() { Drain(); }
 
 void Workers::Post(std::function<void()> work) {
   const std::shared_lock lock(pool_->mutex);
-  if (pool_->open) boost::asio::post(pool_->threads, std::move(work));
+  if (!pool_->open) return;
+  boost::asio::post(pool_->threads, [this, work = std::move(work)] {
+    // On Linux this concerns the one thread.
+    if (niceness_ > 0) setpriority(PRIO_PROCESS, gettid(), niceness_);
+    work();
+  });
 }
 
 void Workers::Drain() {

@@ -8,7 +8,8 @@ namespace sluice::rpc {
 // Threads for work that may block: on munged, a directory server, the disk or another program.
 class Workers {
  public:
-  explicit Workers(size_t count);
+  // A `niceness` above 0 has them give way to the other threads.
+  explicit Workers(size_t count, int niceness = 0);
   ~Workers();
 
   void Post(std::function<void()> work);
@@ -19,6 +20,7 @@ class Workers {
  private:
   struct Pool;
   std::unique_ptr<Pool> pool_;
+  int niceness_;
 };
 
 }  // namespace sluice::rpc
