@@ -22,7 +22,6 @@ namespace {
 
 constexpr size_t kWorkers = 8;
 constexpr size_t kBackgroundWorkers = 4;
-constexpr int kBackgroundNiceness = 10;
 // Beside the script: the environment and the options.
 constexpr size_t kRoomInRequest = size_t{12} << 20;
 
@@ -132,7 +131,7 @@ Status RunController(const ControllerOptions& options) {
                                                     std::bind_front(&Mailer::Send, &mailer)));
   Directory directory(user.uid);
   Workers workers(kWorkers);
-  Workers background(kBackgroundWorkers, kBackgroundNiceness);
+  Workers background(kBackgroundWorkers, &workers);
   const auto reopen_log = [&options](const Settings& current) {
     const Status opened = OpenLog(options, current);
     if (!opened.ok()) log::Error("{}", opened.refusal().ToString());

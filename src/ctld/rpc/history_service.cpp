@@ -81,12 +81,13 @@ Status ServeUsage(Backend& backend, Request& request) {
     // A filter could single out another user's job.
     const bool only_own =
         hidden.Has("usage") || (hidden.Has("jobs") && !query.filter().jobs().empty());
-    ASSIGN_OR_RETURN(
-        const v1::UsageReport report,
-        store::SumUsage(backend.store, query, WallClock(), [&](const v1::JobSpec& job) {
-          return !only_own || request.caller.MayActOn(job);
-        }));
-    request.call->Reply(report.SerializeAsString());
+    backend.background.Post([&backend, request, query, only_own] {
+      const Result<v1::UsageReport> report = store::SumUsage(
+          backend.store, query, WallClock(),
+          [&](const v1::JobSpec& job) { return !only_own || request.caller.MayActOn(job); });
+      report.ok() ? request.call->Reply(report->SerializeAsString())
+                  : request.call->Finish(report.refusal());
+    });
     return {};
   });
   return {};

@@ -3,12 +3,25 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
+#include <chrono>
 #include <mutex>
 #include <shared_mutex>
+#include <thread>
 
 namespace sluice::rpc {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kNiceness = 10;
+constexpr std::chrono::milliseconds kInDemandFor{50};
+// About as long as a page of history takes to make.
+constexpr std::chrono::milliseconds kPause{7};
+
+}  // namespace
 
 struct Workers::Pool {
   explicit Pool(size_t count) : threads(count) {}
@@ -16,19 +29,25 @@ struct Workers::Pool {
   boost::asio::thread_pool threads;
   std::shared_mutex mutex;
   bool open = true;
+  std::atomic<Clock::time_point> last_post;
 };
 
-Workers::Workers(size_t count, int niceness)
-    : pool_(std::make_unique<Pool>(count)), niceness_(niceness) {}
+Workers::Workers(size_t count, const Workers* ahead)
+    : pool_(std::make_unique<Pool>(count)), ahead_(ahead) {}
 
 Workers::~Workers() { Drain(); }
 
 void Workers::Post(std::function<void()> work) {
   const std::shared_lock lock(pool_->mutex);
   if (!pool_->open) return;
+  pool_->last_post = Clock::now();
   boost::asio::post(pool_->threads, [this, work = std::move(work)] {
-    // On Linux this concerns the one thread.
-    if (niceness_ > 0) setpriority(PRIO_PROCESS, gettid(), niceness_);
+    if (ahead_ != nullptr) {
+      // On Linux this concerns the one thread.
+      setpriority(PRIO_PROCESS, gettid(), kNiceness);
+      if (Clock::now() < ahead_->pool_->last_post.load() + kInDemandFor)
+        std::this_thread::sleep_for(kPause);
+    }
     work();
   });
 }

@@ -8,8 +8,9 @@ namespace sluice::rpc {
 // Threads for work that may block: on munged, a directory server, the disk or another program.
 class Workers {
  public:
-  // A `niceness` above 0 has them give way to the other threads.
-  explicit Workers(size_t count, int niceness = 0);
+  // With `ahead`, they run at a low priority, and pause before each piece of work while those are
+  // in demand. The pause also slows the command that reads their output, which may share the host.
+  explicit Workers(size_t count, const Workers* ahead = nullptr);
   ~Workers();
 
   void Post(std::function<void()> work);
@@ -20,7 +21,7 @@ class Workers {
  private:
   struct Pool;
   std::unique_ptr<Pool> pool_;
-  int niceness_;
+  const Workers* ahead_;
 };
 
 }  // namespace sluice::rpc
