@@ -31,6 +31,11 @@ struct Command {
 
 constexpr Command kCommands[] = {
     {"sbatch", "submit a batch script", Run<Sbatch>},
+    {"srun", "run parallel tasks, in a job or in a new one", Run<Srun>},
+    {"salloc", "get a job, and run a command or a shell with it", Run<Salloc>},
+    {"sattach", "follow the input and output of a running step", Run<Sattach>},
+    {"sbcast", "copy a file to the nodes of a job", Run<Sbcast>},
+    {"sstat", "list what running steps have used", Run<Sstat>},
     {"squeue", "list the jobs that wait or run", Run<Squeue>},
     {"sinfo", "list partitions and nodes", Run<Sinfo>},
     {"scancel", "cancel or signal jobs", Run<Scancel>},

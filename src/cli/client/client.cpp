@@ -50,6 +50,22 @@ Result<const Settings*> Client::settings() {
   return &*settings_;
 }
 
+Client Client::Another() const {
+  Client other;
+  other.settings_ = settings_;
+  other.signer_ = signer_;
+  return other;
+}
+
+void Client::Hurry(Duration timeout) {
+  if (settings_) settings_->message_timeout = std::min(settings_->message_timeout, timeout);
+}
+
+Result<std::string> Client::Sign(std::string_view method, std::string_view request) {
+  ASSIGN_OR_RETURN(const Settings* config, settings());
+  return signer_(*config, method, request);
+}
+
 Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
   google::protobuf::ArenaOptions options;
   options.max_block_size = kArenaBlockSize;
@@ -106,7 +122,7 @@ Status Client::Exchange(std::string_view path, Retry retry,
     const bool may_repeat = retry != Retry::kNever && start_over();
     const bool in_time =
         retry == Retry::kForever ||
-        Clock::now() + pause < start + (sent ? *patience : config->message_timeout);
+        Clock::now() + pause < start + (sent && patience ? *patience : config->message_timeout);
     if (!in_time || (sent && !may_repeat)) {
       if (!sent || retry == Retry::kSafe || retry == Retry::kPatient) return status;
       return std::move(status).refusal().Hint("the request may have taken effect all the same");

@@ -32,6 +32,15 @@ class Client {
 
   Result<const Settings*> settings();
 
+  // One with the same settings and a connection of its own, for another thread.
+  Client Another() const;
+
+  // Lowers MessageTimeout for the calls from now on.
+  void Hurry(Duration timeout);
+
+  // A credential for something other than a call to the controller.
+  Result<std::string> Sign(std::string_view method, std::string_view request);
+
   // Keeps trying to connect for MessageTimeout, so that a restart of the controller goes unnoticed.
   template <typename Request, typename Reply>
   Result<Reply> Call(const Method<Request, Reply>& method, const Request& request) {

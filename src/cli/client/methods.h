@@ -8,6 +8,7 @@
 #include "sluice/v1/history_service.pb.h"
 #include "sluice/v1/job_service.pb.h"
 #include "sluice/v1/scheduling_service.pb.h"
+#include "sluice/v1/step_service.pb.h"
 
 namespace sluice::cli {
 
@@ -59,6 +60,19 @@ inline constexpr JobAction<v1::JobFilter> kTop{"/sluice.v1.Jobs/Top"};
 inline constexpr JobAction<v1::JobFilter> kBoost{"/sluice.v1.Jobs/Boost"};
 inline constexpr JobAction<v1::NotifyRequest> kNotify{"/sluice.v1.Jobs/Notify"};
 
+inline constexpr Method<v1::AllocateRequest, v1::Allocation> kAllocate{
+    "/sluice.v1.Steps/Allocate", Retry::kForever};
+inline constexpr Method<v1::RelinquishRequest, v1::Empty> kRelinquish{
+    "/sluice.v1.Steps/Relinquish", Retry::kSafe};
+inline constexpr Method<v1::CreateStepRequest, v1::CreateStepReply> kCreateStep{
+    "/sluice.v1.Steps/Create", Retry::kForever};
+inline constexpr Method<v1::StepRef, v1::Empty> kWaitStep{"/sluice.v1.Steps/Wait", Retry::kSafe};
+inline constexpr Method<v1::SignalStepRequest, v1::Empty> kSignalStep{"/sluice.v1.Steps/Signal"};
+inline constexpr Method<v1::UpdateStepRequest, v1::Empty> kUpdateStep{
+    "/sluice.v1.Steps/Update", Retry::kSafe};
+inline constexpr Method<v1::ReachRequest, v1::AccessList> kReach{
+    "/sluice.v1.Steps/Reach", Retry::kSafe};
+
 inline constexpr Method<v1::Empty, v1::PingReply> kPing{"/sluice.v1.Cluster/Ping", Retry::kSafe};
 inline constexpr Method<v1::DescribeRequest, v1::ClusterDescription> kDescribe{
     "/sluice.v1.Cluster/Describe", Retry::kSafe};
@@ -68,6 +82,7 @@ inline constexpr Method<v1::Empty, v1::ReconfigureReply> kReconfigure{
     "/sluice.v1.Cluster/Reconfigure", Retry::kSafe};
 inline constexpr ClusterAction<v1::UpdateNodesRequest> kUpdateNodes{
     "/sluice.v1.Cluster/UpdateNodes"};
+inline constexpr ClusterAction<v1::RebootRequest> kRebootNodes{"/sluice.v1.Cluster/RebootNodes"};
 inline constexpr ClusterAction<v1::PartitionSpec> kCreatePartition{
     "/sluice.v1.Cluster/CreatePartition"};
 inline constexpr ClusterAction<v1::PartitionSpec> kUpdatePartition{

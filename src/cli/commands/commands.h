@@ -13,7 +13,10 @@ namespace sluice::cli {
 
 Verdict Sacct(Words words, Client& client);
 Verdict Sacctmgr(Words words, Client& client);
+Verdict Salloc(Words words, Client& client);
+Verdict Sattach(Words words, Client& client);
 Verdict Sbatch(Words words, Client& client);
+Verdict Sbcast(Words words, Client& client);
 Verdict Sboost(Words words, Client& client);
 Verdict Sburst(Words words, Client& client);
 Verdict Scancel(Words words, Client& client);
@@ -24,8 +27,10 @@ Verdict Sinfo(Words words, Client& client);
 Verdict Sprio(Words words, Client& client);
 Verdict Squeue(Words words, Client& client);
 Verdict Sreport(Words words, Client& client);
+Verdict Srun(Words words, Client& client);
 Verdict Sscript(Words words, Client& client);
 Verdict Sshare(Words words, Client& client);
+Verdict Sstat(Words words, Client& client);
 
 Verdict Backup(Words words, Client& client);
 Verdict Plan(Words words, Client& client);

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "cli/commands/commands.h"
 #include "cli/format/history_fields.h"
 #include "cli/format/table.h"
@@ -93,12 +95,7 @@ Verdict Units(Query& query, const Given& given) {
   return {};
 }
 
-Verdict HelpFormat(Query&, const Given&) {
-  std::vector<std::string> names;
-  for (const HistoryField& field : HistoryFields()) names.emplace_back(field.name);
-  PrintInColumns(names);
-  return Verdict::Exit(0);
-}
+Verdict HelpFormat(Query&, const Given&) { return PrintFieldNames(HistoryFields()); }
 
 // clang-format off
 constexpr Option<Query> kOptions[] = {
@@ -267,10 +264,14 @@ class Listing {
     };
     if (query_.no_steps || named(""))
       query_.each_task ? AppendEachTask(row, rows) : rows.push_back(row);
+    const auto first_step = std::ssize(rows);
     for (const v1::Step& step : job.status().steps()) {
       row.step = &step;
       if (!query_.no_steps && named(step.id())) rows.push_back(row);
     }
+    std::ranges::stable_sort(rows.begin() + first_step, rows.end(), {}, [](const JobRow& each) {
+      return ParseNumber<uint32_t>(each.step->id());
+    });
     return rows;
   }
 

@@ -1,37 +1,32 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <thread>
 
 #include "cli/commands/commands.h"
 #include "cli/options/batch_script.h"
+#include "cli/options/components.h"
 #include "cli/options/inheritance.h"
-#include "cli/options/job_options.h"
+#include "cli/steps/allocation.h"
 #include "common/base/file.h"
 #include "common/base/strings.h"
 
 namespace sluice::cli {
 namespace {
 
-constexpr Syntax kSyntax{.synopsis = "[OPTION...] [SCRIPT [ARGUMENT...]]",
+constexpr Syntax kSyntax{.synopsis = "[OPTION...] [: OPTION...] [SCRIPT [ARGUMENT...]]",
                          .help_letter = 'h',
                          .usage_status = 255,
                          .stops_at_operand = true};
-constexpr size_t kRequestIdSize = 16;
 constexpr int kQueueFullTries = 15;
 
 struct Submission {
+  // Those of all the components together.
   JobOptions options;
   v1::SubmitRequest request;
   std::vector<std::string> warnings;
 };
-
-// For a failure other than a mistake in the options. A caller of `sbatch --wait` sets
-// SLURM_EXIT_ERROR to tell it from the job's own.
-Verdict WithErrorStatus(Verdict verdict) {
-  const int status = ParseNumber<uint8_t>(Variable("SLURM_EXIT_ERROR")).value_or(0);
-  return verdict.ok() || status == 0 ? verdict : std::move(verdict).WithStatus(status);
-}
 
 // A bare name that is not in the working directory may be in the job's, or on the PATH.
 std::string LocateScript(const std::string& name, std::string_view work_dir) {
@@ -60,7 +55,6 @@ Verdict LoadScript(const JobOptions& given, Words operands, v1::JobSpec& spec, s
     ASSIGN_OR_RETURN(text, ReadAll(STDIN_FILENO));
     return CleanScript(text);
   }
-  if (operands.front() == ":") return Unsupported("A heterogeneous job");
   const std::filesystem::path path = LocateScript(operands.front(), given.spec.work_dir());
   // Opening /dev/stdin anew fails if it is a socket, or another user's pipe.
   auto read = path == "/dev/stdin" ? ReadAll(STDIN_FILENO) : ReadFile(path);
@@ -76,75 +70,79 @@ Verdict LoadScript(const JobOptions& given, Words operands, v1::JobSpec& spec, s
   return CleanScript(text);
 }
 
-Verdict ApplyDirectives(const OptionTable<JobOptions>& table, const Directives& directives,
-                        JobOptions& options) {
-  if (directives.words.empty()) return {};
-  std::vector<std::string> stray;
-  RETURN_IF_REFUSED(table.ApplyWords(directives.words, options, stray));
+// Appends the options of each component that the script's directives have.
+Verdict SplitDirectives(const JobTable& table, const Directives& directives, JobOptions& overall,
+                        std::vector<ComponentWords>& components) {
+  RETURN_IF_REFUSED(
+      SplitComponents(table, directives.words, "hetjob,packjob", false, components, overall));
+  const std::vector<std::string>& stray = components.back().operands;
   if (stray.empty()) return {};
-  if (stray.front() == "hetjob" || stray.front() == "packjob") {
-    return Unsupported("A heterogeneous job");
-  }
   return Verdict::Error("Invalid directive found in batch script: {}", stray.front())
       .Hint("line {}: this is not an option; a value with blanks needs quotes",
             directives.lines[directives.words.size() - stray.size()])
       .WithStatus(kSyntax.usage_status);
 }
 
-Verdict Prepare(Words words, Client& client, Submission& submission) {
-  const OptionTable<JobOptions> table(kSyntax, JobOptionRows());
-  JobOptions& options = submission.options;
-  v1::Script& script = *submission.request.mutable_script();
+// The script's options, the environment over them, and the command line over both.
+Verdict ApplySources(const JobTable& table, Words directives, Words words, JobOptions& options) {
+  std::vector<std::string> none;
+  RETURN_IF_REFUSED(table.ApplyWords(directives, options, none));
+  JobOptions given;
+  RETURN_IF_REFUSED(table.ApplyWords(words, given, none));
+  // Mail events add up within one source, and the command line's replace the script's.
+  if (given.spec.has_mail_events()) options.spec.clear_mail_events();
+  RETURN_IF_REFUSED(ApplyEnvironmentAndWords(table, words, options));
+  return FinishJobOptions(options);
+}
 
+Verdict Prepare(Words words, Client& client, Submission& submission) {
+  const JobTable table(kSyntax, JobOptionRows());
   // The command line says where the script is, and is applied again over what the script says.
   JobOptions given;
-  std::vector<std::string> operands;
-  RETURN_IF_REFUSED(table.ApplyWords(words, given, operands));
+  std::vector<ComponentWords> from_line;
+  RETURN_IF_REFUSED(SplitComponents(table, words, ":", false, from_line, given));
+  const std::vector<std::string> operands = from_line.back().operands;
+  JobOptions options;
+  v1::Script script;
   RETURN_IF_REFUSED(
       WithErrorStatus(LoadScript(given, operands, options.spec, *script.mutable_text())));
+  JobOptions& overall = submission.options;
+  std::vector<ComponentWords> from_script;
   if (!given.wrap) {
     const bool foreign = !given.ignore_pbs && Variable("SBATCH_IGNORE_PBS").empty() &&
                          script.text().find("\n#SBATCH --ignore-pbs") == std::string::npos;
     Directives directives;
     RETURN_IF_REFUSED(ReadDirectives(script.text(), operands.empty() ? "stdin" : operands.front(),
                                      foreign, directives));
-    RETURN_IF_REFUSED(ApplyDirectives(table, directives, options));
+    RETURN_IF_REFUSED(SplitDirectives(table, directives, overall, from_script));
     submission.warnings = std::move(directives.warnings);
   }
-  options.source = JobOptions::Source::kEnvironment;
-  RETURN_IF_REFUSED(table.ApplyEnvironment(options));
-  options.source = JobOptions::Source::kCommandLine;
-  // Mail events add up within one source, and the command line's replace the script's.
-  if (given.spec.has_mail_events()) options.spec.clear_mail_events();
-  RETURN_IF_REFUSED(table.ApplyWords(words, options, operands));
-  RETURN_IF_REFUSED(FinishJobOptions(options));
+  RETURN_IF_REFUSED(table.ApplyEnvironment(overall));
+  std::vector<std::string> none;
+  for (const ComponentWords& part : from_line) {
+    RETURN_IF_REFUSED(table.ApplyWords(part.options, overall, none));
+  }
 
-  RETURN_IF_REFUSED(CheckClusters(options.clusters, client));
-  ASSIGN_OR_RETURN(const Settings* settings, client.settings());
-  RETURN_IF_REFUSED(DescribeSubmitter(options, *settings));
-  RETURN_IF_REFUSED(ExportEnvironment(options, environ, *script.mutable_environment()));
   options.spec.set_submit_line(words.empty() ? "sbatch" : "sbatch " + Join(words, " "));
-  *submission.request.mutable_spec() = options.spec;
+  from_line.resize(std::max(from_line.size(), from_script.size()));
+  from_script.resize(from_line.size());
+  std::vector<JobOptions> components;
+  for (size_t i = 0; i < from_line.size(); ++i) {
+    RETURN_IF_REFUSED(ApplySources(table, from_script[i].options, from_line[i].options, options));
+    options = NextComponent(components.emplace_back(options));
+  }
+  RETURN_IF_REFUSED(CheckClusters(overall.clusters, client));
+  ASSIGN_OR_RETURN(const Settings* settings, client.settings());
+  for (JobOptions& component : components) {
+    RETURN_IF_REFUSED(DescribeSubmitter(component, *settings));
+  }
+  RETURN_IF_REFUSED(ExportEnvironment(components.front(), environ, *script.mutable_environment()));
+  submission.request = SubmissionOf(components);
+  *submission.request.mutable_script() = std::move(script);
   return {};
 }
 
-Verdict Estimate(const v1::SubmitRequest& request, Client& client) {
-  const auto reply = client.Call(kEstimate, request);
-  if (reply.ok()) {
-    Say(fmt::format("Job {} to start at {} using {} processors on nodes {} in partition {}",
-                    reply->job_id(), ShowTime(reply->start_time(), "Unknown"), reply->cpus(),
-                    reply->nodes(), reply->partition()));
-    return {};
-  }
-  constexpr std::string_view kLead = "allocation failure: ";
-  const Refusal& refusal = reply.refusal();
-  if (refusal.error() != Error::kNodeConfigUnavailable) return Verdict::Failed(kLead, refusal);
-  // Slurm does not say here what is short.
-  return Verdict::Plain("{}{}", kLead, refusal.message()).WithHintsOf(refusal);
-}
-
-Result<v1::SubmitReply> Submit(v1::SubmitRequest& request, Client& client) {
-  request.set_request_id(RandomBytes(kRequestIdSize));
+Result<v1::SubmitReply> Submit(const v1::SubmitRequest& request, Client& client) {
   for (int tries = 1;; ++tries) {
     auto reply = client.Call(kSubmit, request);
     if (reply.ok() || reply.refusal().error() != Error::kQueueFull || tries == kQueueFullTries) {
@@ -189,7 +187,7 @@ Verdict Sbatch(Words words, Client& client) {
   ForgetParentJob();
   Submission submission;
   RETURN_IF_REFUSED(Prepare(words, client, submission));
-  if (submission.options.test_only) return WithErrorStatus(Estimate(submission.request, client));
+  if (submission.options.test_only) return EstimateStart(submission.request, client);
   const auto reply = Submit(submission.request, client);
   if (!reply.ok()) {
     // Slurm's sbatch finds fault with generic resources before it submits anything.

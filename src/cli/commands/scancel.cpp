@@ -12,7 +12,11 @@ namespace sluice::cli {
 namespace {
 
 // Slurm exits with the low byte of its error number.
-constexpr int kAccessDeniedStatus = 210;
+int StatusFor(Error error, bool of_step) {
+  if (error == Error::kAccessDenied) return 210;
+  if (error == Error::kHetComponent) return 60;
+  return error == Error::kInvalidJobId && of_step ? 225 : 1;
+}
 
 struct Order {
   std::string account, name, nodes, partitions, qos, reservation, user, wckey;
@@ -98,12 +102,11 @@ bool Cancels(const v1::SignalRequest& request) {
 }
 
 // The end of the input leaves the job alone.
-bool Confirm(const JobRow& row, const v1::SignalRequest& request) {
+bool Confirm(std::string_view what, const v1::SignalRequest& request) {
   while (true) {
     Print(fmt::format(
-        "{} job_id={} name={} partition={} [y/n]? ",
-        Cancels(request) ? "Cancel" : fmt::format("Send signal {} to", request.signal()),
-        DisplayId(row), Printable(row.spec().name()), row.partition));
+        "{} {} [y/n]? ",
+        Cancels(request) ? "Cancel" : fmt::format("Send signal {} to", request.signal()), what));
     const std::string answer = ToLower(ReadLine().value_or("n"));
     if (answer.starts_with('y') || answer.starts_with('n')) return answer.starts_with('y');
   }
@@ -123,7 +126,9 @@ Verdict AskAboutEach(v1::SignalRequest& request, Client& client) {
   for (const v1::Job* job : list->jobs) {
     JobRow row(*job, display);
     KeepWantedTasks(row, wanted);
-    if (IsFinal(job->status().state()) || !Confirm(row, request)) continue;
+    const std::string what = fmt::format("job_id={} name={} partition={}", DisplayId(row),
+                                         Printable(row.spec().name()), row.partition);
+    if (IsFinal(job->status().state()) || !Confirm(what, request)) continue;
     v1::JobRef& ref = *request.mutable_filter()->add_jobs();
     ref.set_id(row.array_id());
     ref.set_tasks(row.task ? std::to_string(*row.task) : row.tasks);
@@ -147,11 +152,31 @@ Verdict Judge(const v1::JobOutcomes::Outcome& outcome, const v1::SignalRequest& 
   // A job that is gone is what the caller wanted.
   const bool harmless = gone && (Cancels(request) || order.quiet);
   if (harmless && !order.verbose) return {};
-  const int status = harmless                                  ? 0
-                     : refusal.error() == Error::kAccessDenied ? kAccessDeniedStatus
-                                                               : 1;
+  const int status = harmless ? 0 : StatusFor(refusal.error(), false);
   return Verdict::Failed(fmt::format("Kill job error on job id {}: ", id), refusal, true)
       .WithStatus(status);
+}
+
+Verdict SignalStep(const JobName& name, const v1::SignalRequest& jobs, const Order& order,
+                   Client& client) {
+  const std::string id = ShowJobRef(name.ref) + '.' + name.step;
+  v1::SignalStepRequest request;
+  *request.mutable_step()->mutable_job() = name.ref;
+  request.mutable_step()->set_step(name.step);
+  request.set_signal(jobs.has_signal() ? jobs.signal() : SIGKILL);
+  if (order.interactive && !Confirm("step_id=" + id, jobs)) return {};
+  if (order.verbose) {
+    Say(Cancels(jobs) ? "Terminating step " + id
+                      : fmt::format("Signal {} to step {}", jobs.signal(), id));
+  }
+  const auto reply = client.Call(kSignalStep, request);
+  if (reply.ok()) return {};
+  const Error error = reply.refusal().error();
+  const bool ended = error == Error::kJobFinished || error == Error::kJobCompleting;
+  if (ended || (order.quiet && error == Error::kInvalidJobId)) return {};
+  return Verdict::Failed(fmt::format("Kill job error on job step id {}: ", id), reply.refusal(),
+                         true)
+      .WithStatus(StatusFor(error, true));
 }
 
 Verdict Send(v1::SignalRequest request, const Order& order, Client& client) {
@@ -196,18 +221,19 @@ Verdict Scancel(Words words, Client& client) {
   if (items.empty() && (!operands.empty() || jobs.filter().ByteSizeLong() == 0)) {
     return Verdict::Error("No job identification provided");
   }
-  Verdict verdict;
+  std::vector<JobName> steps;
   for (const std::string_view item : items) {
     const auto name = ParseJobName(item);
     if (!name) return Verdict::Error("Invalid job id {}", item);
     if (name->step.empty() || name->step == "batch") {
       *(name->step.empty() ? jobs : scripts).mutable_filter()->add_jobs() = name->ref;
     } else {
-      verdict += Verdict::Failed(fmt::format("Kill job error on job step id {}: ", item),
-                                 Refusal(Error::kInvalidJobId), true);
+      steps.push_back(*name);
     }
   }
   RETURN_IF_REFUSED(CheckClusters(order.clusters, client));
+  Verdict verdict;
+  for (const JobName& step : steps) verdict += SignalStep(step, jobs, order, client);
   if (items.empty() || !jobs.filter().jobs().empty()) verdict += Send(jobs, order, client);
   if (!scripts.filter().jobs().empty()) verdict += Send(scripts, order, client);
   return verdict;

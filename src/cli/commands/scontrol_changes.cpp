@@ -1,9 +1,11 @@
-// scontrol create, update and delete: what kind of thing a line is about, and the changes to nodes
-// and partitions.
+// scontrol create, update and delete: what kind of thing a line is about, and the changes to nodes,
+// steps and partitions.
 #include <algorithm>
 
 #include "cli/commands/scontrol.h"
 #include "cli/options/partition_update.h"
+#include "cli/options/selection.h"
+#include "common/notation/time.h"
 
 namespace sluice::cli::scontrol {
 namespace {
@@ -14,6 +16,31 @@ Verdict UpdateNodes(Session& session, Words words) {
   v1::UpdateNodesRequest request;
   RETURN_IF_REFUSED(ParseNodeUpdate(assignments, request));
   return Done(kUpdateError, session.client.Call(kUpdateNodes, request));
+}
+
+Verdict UpdateStep(Session& session, Words words) {
+  std::vector<Assignment> assignments;
+  RETURN_IF_REFUSED(ParseAssignments(words, assignments));
+  v1::UpdateStepRequest request;
+  for (const auto& [word, key, sign, value] : assignments) {
+    if (Keyword{"StepId", 4}.Matches(key)) {
+      const auto name = ParseJobName(value);
+      if (!name) return Verdict::Error("Invalid StepID parameter: {}", value);
+      *request.mutable_step()->mutable_job() = name->ref;
+      request.mutable_step()->set_step(name->step);
+    } else if (Keyword{"TimeLimit", 2}.Matches(key)) {
+      if (!sign.empty() || value.starts_with('+') || (value.starts_with('-') && value != "-1")) {
+        return Unsupported("A change of a step's TimeLimit by + or -");
+      }
+      const auto minutes = ParseMinutes(value);
+      if (!minutes) return Verdict::Error("Invalid TimeLimit value");
+      request.set_time_limit(*minutes == 0 ? kUnlimited : *minutes);
+    } else {
+      return Verdict::Plain("Update of this parameter is not supported: {}\nRequest aborted", word);
+    }
+  }
+  if (request.time_limit() == 0) return Verdict::Plain("No changes specified");
+  return Done(kUpdateError, session.client.Call(kUpdateStep, request));
 }
 
 Verdict UpdatePartition(Session& session, Words words) {
@@ -74,7 +101,7 @@ struct Entity {
 constexpr Entity kEntities[] = {
     {{"JobId", 3}, nullptr, UpdateJobs},
     {{"JobName", 4}, nullptr, UpdateJobs},
-    {{"StepId", 4}},
+    {{"StepId", 4}, nullptr, UpdateStep},
     {{"ReservationName", 3}, CreateReservation, UpdateReservation, DeleteReservation},
     {{"PartitionName", 3}, CreatePartition, UpdatePartition, DeletePartition},
     {{"NodeName", 4}, nullptr, UpdateNodes},

@@ -25,7 +25,7 @@ void PrintEfficiency(const JobRow& row) {
     const v1::Usage& usage = step.usage();
     cpu_seconds +=
         static_cast<double>(usage.user_cpu_microseconds() + usage.system_cpu_microseconds()) / 1e6;
-    peak_bytes = std::max(peak_bytes, static_cast<double>(usage.max_rss_bytes()));
+    peak_bytes = std::max(peak_bytes, static_cast<double>(TotalRss(step)));
   }
   const int64_t core_seconds = RunTime(row) * status.cpus();
   PrintLine("CPU Utilized: {}", FormatDuration(Duration{std::llround(cpu_seconds)}));

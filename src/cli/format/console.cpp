@@ -30,22 +30,6 @@ Console& TheConsole() {
   return console;
 }
 
-// Returns errno, or 0. Whoever shares the descriptor may have made it non-blocking.
-int WriteTo(int fd, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t count = write(fd, text.data(), text.size());
-    if (count >= 0) {
-      text.remove_prefix(static_cast<size_t>(count));
-    } else if (errno == EAGAIN) {
-      pollfd entry{.fd = fd, .events = POLLOUT};
-      poll(&entry, 1, -1);
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
-
 void WriteError(std::string_view text) {
   Flush();
   WriteTo(STDERR_FILENO, text);
@@ -62,6 +46,21 @@ std::string Labelled(std::string_view kind, std::string_view text) {
 }
 
 }  // namespace
+
+int WriteTo(int fd, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = write(fd, text.data(), text.size());
+    if (count >= 0) {
+      text.remove_prefix(static_cast<size_t>(count));
+    } else if (errno == EAGAIN) {
+      pollfd entry{.fd = fd, .events = POLLOUT};
+      poll(&entry, 1, -1);
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
 
 void OpenConsole(std::string_view program) {
   TheConsole().program = program;

@@ -17,6 +17,10 @@ namespace sluice::cli {
 void OpenConsole(std::string_view program);
 std::string_view ProgramName();
 
+// Writes all of `text`, even if whoever shares the descriptor has made it non-blocking. Returns
+// errno, or 0.
+int WriteTo(int fd, std::string_view text);
+
 // Standard output is buffered until there is much of it, or until something is said on standard
 // error.
 void Print(std::string_view text);

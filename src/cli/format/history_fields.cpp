@@ -41,9 +41,10 @@ v1::JobState StateOf(const JobRow& row) {
 
 std::string State(const JobRow& row) {
   std::string name(StateName(StateOf(row)));
-  if (row.step || StateOf(row) != v1::JOB_CANCELLED || !row.status().has_cancelled_by())
-    return name;
-  return fmt::format("{} by {}", name, row.status().cancelled_by());
+  const bool known = row.step ? row.step->has_cancelled_by() : row.status().has_cancelled_by();
+  if (StateOf(row) != v1::JOB_CANCELLED || !known) return name;
+  return fmt::format("{} by {}", name,
+                     row.step ? row.step->cancelled_by() : row.status().cancelled_by());
 }
 
 // When a job is ended from outside, how its script took that is on the script's own row.
@@ -64,7 +65,7 @@ std::string End(const JobRow& row) {
 }
 
 std::string FileName(const JobRow& row, const std::string& pattern) {
-  if (pattern.empty()) return "";
+  if (pattern.empty() || !HasScript(row.spec())) return "";
   if (row.display->expand_patterns) return ExpandFilePattern(pattern, *row.job);
   return pattern.starts_with('/') ? pattern : row.spec().work_dir() + '/' + pattern;
 }
@@ -88,48 +89,80 @@ std::string IfMeasured(const JobRow& row, std::string text) {
   return row.step->has_usage() ? std::move(text) : "";
 }
 
-std::string MeasuredNode(const JobRow& row) { return IfMeasured(row, row.step->nodes()); }
-std::string MeasuredTask(const JobRow& row) { return IfMeasured(row, "0"); }
+// Only memory is measured task by task. Of the rest there are sums, so the least and the most of a
+// task are given as the mean, and have a place only where there is no other.
+int64_t Mean(const JobRow& row, int64_t sum) { return sum / std::max(row.step->tasks(), 1U); }
 
-std::string Faults(const JobRow& row) {
-  return IfMeasured(row, std::to_string(row.step->usage().major_faults()));
+std::string MeasuredNode(const JobRow& row) {
+  return IfMeasured(row, TresCount(row.step->tres(), "node") > 1 ? "" : row.step->nodes());
 }
 
-std::string PeakMemory(const JobRow& row) {
-  const int64_t kibibytes = row.step->usage().max_rss_bytes() / 1024;
+std::string MeasuredTask(const JobRow& row) {
+  return IfMeasured(row, row.step->tasks() > 1 ? "" : "0");
+}
+
+std::string PeakNode(const JobRow& row) {
+  return Or(row.step->usage().max_rss_node(), MeasuredNode(row));
+}
+
+std::string PeakTask(const JobRow& row) {
+  return IfMeasured(row, std::to_string(row.step->usage().max_rss_task()));
+}
+
+std::string Faults(const JobRow& row) {
+  return IfMeasured(row, std::to_string(Mean(row, row.step->usage().major_faults())));
+}
+
+std::string Memory(const JobRow& row, int64_t bytes) {
+  const int64_t kibibytes = bytes / 1024;
   return IfMeasured(row,
                     ShowAmount(static_cast<double>(kibibytes), Unit::kKibi, row.display->units));
 }
+
+std::string PeakMemory(const JobRow& row) { return Memory(row, row.step->usage().max_rss_bytes()); }
+std::string MeanMemory(const JobRow& row) { return Memory(row, Mean(row, TotalRss(*row.step))); }
 
 template <int64_t (v1::Usage::*kBytes)() const>
 std::string Traffic(const JobRow& row) {
   UnitStyle style = row.display->units;
   if (style.convert && !style.fixed) style.fixed = Unit::kMebi;
-  const auto bytes = static_cast<double>((row.step->usage().*kBytes)());
+  const auto bytes = static_cast<double>(Mean(row, (row.step->usage().*kBytes)()));
   return IfMeasured(row, ShowAmount(bytes, Unit::kOne, style));
 }
 
-std::string CpuPerTask(const JobRow& row) {
-  const v1::Usage& usage = row.step->usage();
-  const int64_t total = usage.user_cpu_microseconds() + usage.system_cpu_microseconds();
-  return IfMeasured(row, Length(total / 1'000'000 / std::max(row.step->tasks(), 1U)));
+int64_t UsedSeconds(const v1::Usage& usage) {
+  return (usage.user_cpu_microseconds() + usage.system_cpu_microseconds()) / 1'000'000;
 }
 
+std::string CpuPerTask(const JobRow& row) {
+  return IfMeasured(row, Length(Mean(row, UsedSeconds(row.step->usage()))));
+}
+
+enum class Over : uint8_t { kMean, kMost, kAll };
+
+template <Over kOver>
 std::string UsageIn(const JobRow& row) {
-  return IfMeasured(row, fmt::format("cpu={},energy=0,fs/disk={},mem={},pages={}", CpuPerTask(row),
-                                     row.step->usage().read_bytes(), PeakMemory(row), Faults(row)));
+  const v1::Usage& usage = row.step->usage();
+  const auto share = [&row](int64_t sum) { return kOver == Over::kAll ? sum : Mean(row, sum); };
+  const int64_t memory = kOver == Over::kMost ? usage.max_rss_bytes() : share(TotalRss(*row.step));
+  return IfMeasured(row, fmt::format("cpu={},energy=0,fs/disk={},mem={},pages={}",
+                                     Length(share(UsedSeconds(usage))), share(usage.read_bytes()),
+                                     Memory(row, memory), share(usage.major_faults())));
 }
 
 // Where each part of a usage was measured.
 template <bool kIn, bool kByNode>
 std::string UsagePlace(const JobRow& row) {
-  const std::string place = kByNode ? row.step->nodes() : "0";
-  return IfMeasured(
-      row, kIn ? fmt::format("cpu={0},fs/disk={0},mem={0},pages={0}", place) : "fs/disk=" + place);
+  const std::string place = kByNode ? MeasuredNode(row) : MeasuredTask(row);
+  if (place.empty()) return "";
+  return kIn ? fmt::format("cpu={0},fs/disk={0},mem={0},pages={0}", place) : "fs/disk=" + place;
 }
 
+template <Over kOver>
 std::string UsageOut(const JobRow& row) {
-  return IfMeasured(row, fmt::format("energy=0,fs/disk={}", row.step->usage().written_bytes()));
+  const int64_t sum = row.step->usage().written_bytes();
+  return IfMeasured(row,
+                    fmt::format("energy=0,fs/disk={}", kOver == Over::kAll ? sum : Mean(row, sum)));
 }
 
 // In the order of --helpformat, which also decides what the start of a name means.
@@ -145,7 +178,7 @@ constexpr HistoryField kFields[] = {
     {"AveDiskRead", 14, kSteps, Traffic<&v1::Usage::read_bytes>},
     {"AveDiskWrite", 14, kSteps, Traffic<&v1::Usage::written_bytes>},
     {"AvePages", 10, kSteps, Faults},
-    {"AveRSS", 10, kSteps, PeakMemory},
+    {"AveRSS", 10, kSteps, MeanMemory},
     {"AveVMSize", 10},
     {"BlockID", 16},
     {"Cluster", 10, kBoth, TEXT(row.display->cluster)},
@@ -166,7 +199,8 @@ constexpr HistoryField kFields[] = {
     {"Exclusive", 9, kJobs, TEXT(ExclusiveText(row.status()))},
     {"ExitCode", 8, kBoth, ExitCode},
     {"Extra", 14, kJobs, TEXT(row.spec().extra())},
-    {"FailedNode", 10, kJobs, TEXT(row.status().failed_node())},
+    {"FailedNode", 10, kBoth,
+     TEXT(row.step ? row.step->failed_node() : row.status().failed_node())},
     {"Flags", 19, kJobs, TEXT(std::string(SchedulerFlag(row.status())))},
     {"GID", 6, kJobs, TEXT(std::to_string(row.spec().gid()))},
     {"Group", 9, kJobs, TEXT(row.spec().group())},
@@ -174,7 +208,7 @@ constexpr HistoryField kFields[] = {
     {"JobIDRaw", -12, kBoth,
      TEXT(std::to_string(row.job->id()) + (row.step ? '.' + row.step->id() : ""))},
     {"JobName", 10, kBoth, TEXT(row.step ? row.step->name() : row.spec().name())},
-    {"Layout", 9, kSteps, TEXT("Unknown")},
+    {"Layout", 9, kSteps, TEXT(DistributionName(*row.step))},
     {"Licenses", 10, kJobs, TEXT(row.spec().licenses())},
     {"MaxDiskRead", 12, kSteps, Traffic<&v1::Usage::read_bytes>},
     {"MaxDiskReadNode", 15, kSteps, MeasuredNode},
@@ -186,8 +220,8 @@ constexpr HistoryField kFields[] = {
     {"MaxPagesNode", 12, kSteps, MeasuredNode},
     {"MaxPagesTask", 14, kSteps, MeasuredTask},
     {"MaxRSS", 10, kSteps, PeakMemory},
-    {"MaxRSSNode", 10, kSteps, MeasuredNode},
-    {"MaxRSSTask", 10, kSteps, MeasuredTask},
+    {"MaxRSSNode", 10, kSteps, PeakNode},
+    {"MaxRSSTask", 10, kSteps, PeakTask},
     {"MaxVMSize", 10},
     {"MaxVMSizeNode", 14},
     {"MaxVMSizeTask", 14},
@@ -236,7 +270,7 @@ constexpr HistoryField kFields[] = {
     {"StdOut", 20, kJobs, TEXT(FileName(row, StdoutPattern(*row.job)))},
     {"Submit", 19, kBoth,
      TEXT(ShowTime(row.step ? StartTime(row) : row.status().submit_time(), "Unknown"))},
-    {"SubmitLine", 20, kJobs, TEXT(row.spec().submit_line())},
+    {"SubmitLine", 20, kBoth, TEXT(row.step ? row.step->submit_line() : row.spec().submit_line())},
     {"Suspended", 10, kBoth, TEXT(Length(row.status().seconds_suspended()))},
     {"SystemComment", 15, kJobs, TEXT(row.status().system_comment())},
     {"SystemCPU", 10, kBoth, CpuTime<false, true>},
@@ -245,22 +279,22 @@ constexpr HistoryField kFields[] = {
      TEXT(row.status().time_limit() == kUnlimited ? "UNLIMITED"
                                                   : std::to_string(row.status().time_limit()))},
     {"TotalCPU", 10, kBoth, CpuTime<true, true>},
-    {"TRESUsageInAve", 14, kSteps, UsageIn},
-    {"TRESUsageInMax", 14, kSteps, UsageIn},
+    {"TRESUsageInAve", 14, kSteps, UsageIn<Over::kMean>},
+    {"TRESUsageInMax", 14, kSteps, UsageIn<Over::kMost>},
     {"TRESUsageInMaxNode", 18, kSteps, UsagePlace<true, true>},
     {"TRESUsageInMaxTask", 18, kSteps, UsagePlace<true, false>},
-    {"TRESUsageInMin", 14, kSteps, UsageIn},
+    {"TRESUsageInMin", 14, kSteps, UsageIn<Over::kMean>},
     {"TRESUsageInMinNode", 18, kSteps, UsagePlace<true, true>},
     {"TRESUsageInMinTask", 18, kSteps, UsagePlace<true, false>},
-    {"TRESUsageInTot", 14, kSteps, UsageIn},
-    {"TRESUsageOutAve", 15, kSteps, UsageOut},
-    {"TRESUsageOutMax", 15, kSteps, UsageOut},
+    {"TRESUsageInTot", 14, kSteps, UsageIn<Over::kAll>},
+    {"TRESUsageOutAve", 15, kSteps, UsageOut<Over::kMean>},
+    {"TRESUsageOutMax", 15, kSteps, UsageOut<Over::kMost>},
     {"TRESUsageOutMaxNode", 19, kSteps, UsagePlace<false, true>},
     {"TRESUsageOutMaxTask", 19, kSteps, UsagePlace<false, false>},
-    {"TRESUsageOutMin", 15, kSteps, UsageOut},
+    {"TRESUsageOutMin", 15, kSteps, UsageOut<Over::kMean>},
     {"TRESUsageOutMinNode", 19, kSteps, UsagePlace<false, true>},
     {"TRESUsageOutMinTask", 19, kSteps, UsagePlace<false, false>},
-    {"TRESUsageOutTot", 15, kSteps, UsageOut},
+    {"TRESUsageOutTot", 15, kSteps, UsageOut<Over::kAll>},
     {"UID", 6, kJobs, TEXT(std::to_string(row.spec().uid()))},
     {"User", 9, kJobs, TEXT(row.spec().user())},
     {"UserCPU", 10, kBoth, CpuTime<true, false>},
@@ -275,12 +309,12 @@ constexpr std::pair<std::string_view, std::string_view> kRemovedFields[] = {
 constexpr std::pair<std::string_view, std::string_view> kRenamedFields[] = {
     {"Reserved", "Planned"}, {"ResvCPU", "PlannedCPU"}, {"ResvCPURAW", "PlannedCPURAW"}};
 
-const HistoryField* FindField(std::string_view name) {
+const HistoryField* FindField(std::span<const HistoryField> fields, std::string_view name) {
   for (const auto& [old_name, new_name] : kRenamedFields) {
     if (EqualsIgnoringCase(name, old_name)) name = new_name;
   }
   for (const auto matches : {EqualsIgnoringCase, StartsWithIgnoringCase}) {
-    for (const HistoryField& field : kFields) {
+    for (const HistoryField& field : fields) {
       if (!name.empty() && matches(field.name, name)) return &field;
     }
   }
@@ -294,6 +328,13 @@ std::string_view SchedulerFlag(const v1::JobStatus& status) {
 }
 
 std::span<const HistoryField> HistoryFields() { return kFields; }
+
+Verdict PrintFieldNames(std::span<const HistoryField> fields) {
+  std::vector<std::string> names;
+  for (const HistoryField& field : fields) names.emplace_back(field.name);
+  PrintInColumns(names);
+  return Verdict::Exit(0);
+}
 
 Verdict HistoryLayout::SetColumns(std::string_view format) {
   for (const std::string_view item : SplitList(format)) {
@@ -309,12 +350,12 @@ Verdict HistoryLayout::SetColumns(std::string_view format) {
       return Verdict::Fatal("{} has been removed, please use {}", removed, successor);
     }
     if (EqualsIgnoringCase(name, "ALL")) {
-      std::ranges::for_each(kFields, add);
-    } else if (const HistoryField* field = FindField(name)) {
+      std::ranges::for_each(fields_, add);
+    } else if (const HistoryField* field = FindField(fields_, name)) {
       add(*field);
     } else {
       return Verdict::Error("Invalid field requested: \"{}\"", name)
-          .Hint("sacct --helpformat lists the fields");
+          .Hint("{} --helpformat lists the fields", ProgramName());
     }
   }
   return {};

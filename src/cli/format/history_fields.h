@@ -1,4 +1,4 @@
-// The columns of sacct, and how it lays them out.
+// The columns of sacct and sstat, and how they lay them out.
 #pragma once
 
 #include <optional>
@@ -25,11 +25,17 @@ struct HistoryField {
 
 std::span<const HistoryField> HistoryFields();
 
+// For --helpformat.
+Verdict PrintFieldNames(std::span<const HistoryField> fields);
+
 // How the job was started; empty if it was not.
 std::string_view SchedulerFlag(const v1::JobStatus& status);
 
 class HistoryLayout {
  public:
+  explicit HistoryLayout(std::span<const HistoryField> fields = HistoryFields())
+      : fields_(fields) {}
+
   // "JobID,State%20,JobName%-30". Any start of a name will do.
   Verdict SetColumns(std::string_view format);
 
@@ -48,6 +54,7 @@ class HistoryLayout {
   template <typename TextOf>
   std::string Compose(const TextOf& text_of, bool mark_cuts) const;
 
+  std::span<const HistoryField> fields_;
   std::vector<Column> columns_;
   std::optional<std::string> delimiter_;
   bool after_last_ = true;

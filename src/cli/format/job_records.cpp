@@ -23,7 +23,11 @@ void AddIdentity(const JobRow& row, Record& record) {
     if (const uint32_t most = status.array().throttle())
       record.Extend(" ArrayTaskThrottle={}", most);
   }
+  if (status.has_het()) {
+    record.Extend(" HetJobId={} HetJobOffset={}", status.het().job_id(), status.het().offset());
+  }
   record.Extend(" JobName={}", spec.name());
+  record.Optional("HetJobIdSet", HetIdSet(status));
   record.Line("UserId={}({}) GroupId={}({}) MCS_label=N/A", spec.user(), spec.uid(), spec.group(),
               spec.gid());
   record.Line("Priority={} Nice={} Account={} QOS={}", status.priority(), spec.nice(),
@@ -34,9 +38,9 @@ void AddIdentity(const JobRow& row, Record& record) {
   record.Line("JobState={} Reason={}", StateName(ShownState(status)), reason);
   if (!status.failed_node().empty()) record.Extend(" FailedNode={}", status.failed_node());
   record.Extend(" Dependency={}", OrNull(status.dependency()));
-  record.Line("Requeue={:d} Restarts={} BatchFlag=1 Reboot=0 ExitCode={}", MayRequeue(row),
-              status.restarts(), ExitText(status.exit()));
-  if (record.details()) record.Line("DerivedExitCode=0:0");
+  record.Line("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", MayRequeue(row),
+              status.restarts(), HasScript(spec), ExitText(status.exit()));
+  if (record.details()) record.Line("DerivedExitCode={}", ExitText(status.derived_exit()));
 }
 
 void AddTimes(const JobRow& row, Record& record) {
@@ -132,9 +136,11 @@ void AddScriptAndExtras(const JobRow& row, Record& record) {
   record.Optional("SystemComment", status.system_comment());
   record.Optional("Comment", spec.comment());
   record.Optional("Extra", spec.extra());
-  record.Line("StdErr={}", ExpandFilePattern(StderrPattern(*row.job), *row.job));
-  record.Line("StdIn={}", ExpandFilePattern(StdinPattern(*row.job), *row.job));
-  record.Line("StdOut={}", ExpandFilePattern(StdoutPattern(*row.job), *row.job));
+  if (HasScript(spec)) {
+    record.Line("StdErr={}", ExpandFilePattern(StderrPattern(*row.job), *row.job));
+    record.Line("StdIn={}", ExpandFilePattern(StdinPattern(*row.job), *row.job));
+    record.Line("StdOut={}", ExpandFilePattern(StdoutPattern(*row.job), *row.job));
+  }
   if (spec.max_switches() != 0) {
     record.Line("Switches={}@{}", spec.max_switches(),
                 FormatDuration(Duration{spec.switch_wait_seconds()}));
@@ -172,13 +178,16 @@ std::string JobRecord(const JobRow& row, RecordStyle style) {
 std::string StepRecord(const JobRow& row, RecordStyle style) {
   const v1::Step& step = *row.step;
   Record record(style);
-  record.Line("StepId={} UserId={} StartTime={} TimeLimit=UNLIMITED", DisplayId(row),
-              row.spec().uid(), ShowTime(step.start_time(), "Unknown"));
+  record.Line("StepId={} UserId={} StartTime={} TimeLimit={}", DisplayId(row), row.spec().uid(),
+              ShowTime(step.start_time(), "Unknown"), FormatMinutes(StepLimit(step)));
   record.Line("State={} Partition={} NodeList={}", StateName(step.state()), row.partition,
               step.nodes());
   record.Line("Nodes={} CPUs={} Tasks={} Name={} Network=(null)", TresCount(step.tres(), "node"),
               TresCount(step.tres(), "cpu"), step.tasks(), step.name());
   record.Line("TRES={}", OrNull(ShowTres(step.tres())));
+  record.Line("ResvPorts=(null)");
+  record.Line("CPUFreqReq=Default Dist={}", DistributionName(step));
+  record.Line("SrunHost:Pid={}:{}", OrNull(step.srun_host()), step.srun_pid());
   return std::move(record).Finish();
 }
 

@@ -68,12 +68,36 @@ size_t TaskTextLimit() {
 
 std::string DisplayId(const JobRow& row, size_t limit) {
   std::string id = std::to_string(row.array_id());
-  if (row.task) {
+  if (row.status().has_het()) {
+    id = fmt::format("{}+{}", row.status().het().job_id(), row.status().het().offset());
+  } else if (row.task) {
     id += '_' + TaskText(row);
   } else if (!row.tasks.empty()) {
     id += "_[" + TaskText(row, limit) + ']';
   }
   return row.step ? id + '.' + row.step->id() : id;
+}
+
+std::string HetIdSet(const v1::JobStatus& status) {
+  if (!status.has_het()) return "";
+  return fmt::format("{}-{}", status.het().job_id(),
+                     status.het().job_id() + status.het().size() - 1);
+}
+
+std::string DistributionName(const v1::Step& step) {
+  const std::string& text = step.distribution();
+  const std::string method = ToLower(text.substr(0, text.find_first_of("=:,")));
+  if (!ListContains("block,cyclic,plane,arbitrary", method))
+    return text.empty() ? "Unknown" : "Block";
+  return ToUpper(method.substr(0, 1)) + method.substr(1);
+}
+
+uint32_t StepLimit(const v1::Step& step) {
+  return step.time_limit() == 0 ? kUnlimited : step.time_limit();
+}
+
+int64_t TotalRss(const v1::Step& step) {
+  return std::max(step.usage().total_rss_bytes(), step.usage().max_rss_bytes());
 }
 
 int64_t RunTime(const JobRow& row) {
@@ -87,7 +111,10 @@ int64_t RunTime(const JobRow& row) {
   } else if (status.state() == v1::JOB_SUSPENDED) {
     until = status.suspend_time();
   }
-  return std::max<int64_t>(until - start - status.seconds_suspended(), 0);
+  // The job's suspensions may have come before a later step began.
+  const bool was_suspended =
+      !row.step || row.step->id() == "batch" || start <= status.suspend_time();
+  return std::max<int64_t>(until - start - (was_suspended ? status.seconds_suspended() : 0), 0);
 }
 
 int64_t EligibleTime(const JobRow& row) {
@@ -122,6 +149,7 @@ std::string_view ReasonOf(const v1::JobStatus& status) {
 std::string QosOf(const v1::JobSpec& spec) { return Or(spec.qos(), "normal"); }
 
 bool MayRequeue(const JobRow& row) {
+  if (!HasScript(row.spec())) return false;
   return row.spec().has_requeue() ? row.spec().requeue() : row.display->requeue_by_default;
 }
 

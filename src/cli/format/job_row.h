@@ -38,6 +38,8 @@ struct JobRow {
   std::string tasks;
   std::string_view partition;
   const v1::Step* step = nullptr;
+  // The step's processes, for sstat.
+  std::span<const uint32_t> pids;
 };
 
 // Narrows a row that stands for several tasks to those that `wanted` names, if it names any.
@@ -52,8 +54,22 @@ std::string TaskText(const JobRow& row, size_t limit = SIZE_MAX);
 // What SLURM_BITSTR_LEN allows.
 size_t TaskTextLimit();
 
-// "7", "7_3" or "7_[3-6%2]", and for a step "7.batch".
+// "7", "7+1", "7_3" or "7_[3-6%2]", and for a step "7.batch".
 std::string DisplayId(const JobRow& row, size_t limit = SIZE_MAX);
+
+// "7-9", or nothing if the job is not heterogeneous.
+std::string HetIdSet(const v1::JobStatus& status);
+
+// "Block", "Cyclic" and so on.
+std::string DistributionName(const v1::Step& step);
+
+// In minutes; kUnlimited where only the job's counts.
+uint32_t StepLimit(const v1::Step& step);
+
+// The sum of the peaks of its tasks, in bytes.
+int64_t TotalRss(const v1::Step& step);
+
+inline bool HasScript(const v1::JobSpec& spec) { return spec.kind() == v1::JobSpec::KIND_BATCH; }
 
 // Seconds, without the time spent suspended.
 int64_t RunTime(const JobRow& row);

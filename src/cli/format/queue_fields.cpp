@@ -29,11 +29,21 @@ std::string Size(const JobRow& row, Mebibytes size) {
 
 std::string CountIfGiven(uint32_t count) { return count == 0 ? "N/A" : std::to_string(count); }
 
+std::string IfHet(const JobRow& row, uint32_t number) {
+  return row.status().has_het() ? std::to_string(number) : "N/A";
+}
+
 std::string ShortId(const JobRow& row) { return DisplayId(row, TaskTextLimit()); }
 
 // The tasks that still share a record come after those that have their own.
 int64_t TaskRank(const JobRow& row) { return row.task.value_or(INT32_MAX); }
 int64_t IdRank(const JobRow& row) { return int64_t{row.array_id()} << 31 | TaskRank(row); }
+
+// A job's numbered steps come before the others.
+int64_t StepRank(const JobRow& row) {
+  const uint32_t named = row.step->id() == "batch" ? UINT32_MAX - 1 : UINT32_MAX;
+  return int64_t{row.job->id()} << 32 | ParseNumber<uint32_t>(row.step->id()).value_or(named);
+}
 
 int64_t PendingTime(const JobRow& row) {
   const v1::JobStatus& status = row.status();
@@ -66,6 +76,7 @@ std::string SocketsCoresThreads(const JobRow& row) {
 }
 
 std::string FileName(const JobRow& row, const std::string& pattern) {
+  if (!HasScript(row.spec())) return "N/A";
   return row.display->expand_patterns ? ExpandFilePattern(pattern, *row.job) : pattern;
 }
 
@@ -85,7 +96,7 @@ constexpr Field<JobRow> kJobFields[] = {
     {'K', "ArrayTaskID", "ARRAY_TASK_ID", kBrief, TEXT(Or(TaskText(row, TaskTextLimit()), "N/A")),
      TaskRank},
     {0, "AssocID", "ASSOC_ID", kBrief, Zero},
-    {0, "BatchFlag", "BATCH_FLAG", kBrief, TEXT("1")},
+    {0, "BatchFlag", "BATCH_FLAG", 0, nullptr, NUMBER(HasScript(row.spec()))},
     {'B', "BatchHost", "EXEC_HOST", kHostOrder, TEXT(Or(row.status().batch_host(), "n/a"))},
     {0, "BoardsPerNode", "BOARDS_PER_NODE", kBrief, Zero},
     {0, "BurstBuffer", "BURST_BUFFER", kBrief, Null},
@@ -106,7 +117,7 @@ constexpr Field<JobRow> kJobFields[] = {
      NUMBER(row.spec().deadline())},
     {0, "DelayBoot", "DELAY_BOOT", kBrief, TEXT("0:00")},
     {'E', "Dependency", "DEPENDENCY", 0, TEXT(OrNull(row.status().dependency()))},
-    {0, "DerivedEC", "DERIVED_EC", kBrief, TEXT("0:0")},
+    {0, "DerivedEC", "DERIVED_EC", 0, TEXT(ExitText(row.status().derived_exit()))},
     {0, "EligibleTime", "ELIGIBLE_TIME", 0, Moment<EligibleTime>, EligibleTime},
     {'e', "EndTime", "END_TIME", 0,
      TEXT(ShowTime(EndTime(row), row.status().start_time() == 0 ? "N/A" : "NONE")), EndTime},
@@ -117,9 +128,11 @@ constexpr Field<JobRow> kJobFields[] = {
     {'f', "Feature", "FEATURES", 0, TEXT(OrNull(row.spec().constraint()))},
     {'G', "GroupID", "GROUP", 0, nullptr, NUMBER(row.spec().gid())},
     {'g', "GroupName", "GROUP", 0, TEXT(row.spec().group())},
-    {0, "HetJobID", "HET_JOB_ID", kBrief, NotApplicable},
-    {0, "HetJobIDSet", "HET_JOB_ID_SET", kBrief, NotApplicable},
-    {0, "HetJobOffset", "HET_JOB_OFFSET", kBrief, NotApplicable},
+    {0, "HetJobID", "HET_JOB_ID", kBrief, TEXT(IfHet(row, row.status().het().job_id())),
+     NUMBER(row.status().het().job_id())},
+    {0, "HetJobIDSet", "HET_JOB_ID_SET", kBrief, TEXT(Or(HetIdSet(row.status()), "N/A"))},
+    {0, "HetJobOffset", "HET_JOB_OFFSET", kBrief, TEXT(IfHet(row, row.status().het().offset())),
+     NUMBER(row.status().het().offset())},
     {'i', "JobArrayID", "JOBID", kBrief, ShortId, IdRank},
     {'A', "JobID", "JOBID", kBrief, nullptr, NUMBER(row.job->id())},
     {0, "LastSchedEval", "LAST_SCHED_EVAL", 0,
@@ -223,14 +236,15 @@ constexpr Field<JobRow> kJobFields[] = {
 };
 
 constexpr Field<JobRow> kStepFields[] = {
-    {'i', "StepID", "STEPID", 0, ShortId, IdRank},
+    {'i', "StepID", "STEPID", 0, ShortId, StepRank},
     {'j', "StepName", "NAME", 0, TEXT(row.step->name())},
     {0, "StepState", "STATE", 0, TEXT(std::string(StateName(row.step->state())))},
     {'N', "Nodes", "NODELIST", kHostOrder | kSpills, TEXT(row.step->nodes())},
     {'A', "NumTasks", "TASKS", 0, nullptr, NUMBER(row.step->tasks())},
     {0, "JobID", "JOB_ID", 0, nullptr, NUMBER(row.job->id())},
     {0, "NumCPUs", "NUM_CPUS", 0, nullptr, NUMBER(TresCount(row.step->tres(), "cpu"))},
-    {'l', "TimeLimit", "TIME_LIMIT", 0, TEXT("UNLIMITED")},
+    {'l', "TimeLimit", "TIME_LIMIT", 0, TEXT(Limit(StepLimit(*row.step))),
+     NUMBER(StepLimit(*row.step))},
     {0, "CPUFreq", "CPU_FREQ", 0, NotApplicable},
     {0, "ResvPort", "RESERVED_PORTS", kBrief, Null},
     {'b', "tres-per-step", "TRES_PER_STEP", kBrief, NotApplicable},

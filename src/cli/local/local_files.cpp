@@ -27,7 +27,8 @@ constexpr std::string_view kGenerated =
 ClusterName=local
 SlurmctldHost=localhost(127.0.0.1)
 SlurmctldPort={port}
-CommunicationParameters=NoCtldInAddrAny
+SlurmdPort={node_port}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthType=auth/slurm
 SlurmUser={user}
 SlurmdUser={user}
@@ -40,11 +41,12 @@ SlurmctldLogFile="{folder}/sluicectld.log"
 SlurmdLogFile="{folder}/sluiced.log"
 ReturnToService=2
 DefMemPerCPU={memory_per_cpu}
-{node_line}
+{node_line} NodeAddr=127.0.0.1
 )";
 
-Result<uint16_t> FreePort() {
-  const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+// No other probe is given the port while this one is open.
+Result<uint16_t> FreePort(Fd& probe) {
+  probe.Reset(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   auto* const generic = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
@@ -87,12 +89,15 @@ Status WriteLocalFiles(const std::filesystem::path& folder, std::string_view nod
   }
   const std::optional<User> user = FindUser(geteuid());
   if (!user) return Failure("uid {} is not in the user database", geteuid());
-  ASSIGN_OR_RETURN(const uint16_t port, FreePort());
+  Fd probe;
+  Fd node_probe;
+  ASSIGN_OR_RETURN(const uint16_t port, FreePort(probe));
+  ASSIGN_OR_RETURN(const uint16_t node_port, FreePort(node_probe));
   const Mebibytes memory_per_cpu = NumberIn(node_line, "RealMemory") / NumberIn(node_line, "CPUs");
-  const std::string generated =
-      fmt::format(kGenerated, fmt::arg("port", port), fmt::arg("user", user->name),
-                  fmt::arg("folder", folder.string()), fmt::arg("memory_per_cpu", memory_per_cpu),
-                  fmt::arg("node_line", node_line));
+  const std::string generated = fmt::format(
+      kGenerated, fmt::arg("port", port), fmt::arg("node_port", node_port),
+      fmt::arg("user", user->name), fmt::arg("folder", folder.string()),
+      fmt::arg("memory_per_cpu", memory_per_cpu), fmt::arg("node_line", Trim(node_line)));
   RETURN_IF_REFUSED(Replace(folder / "local.conf", generated, 0644));
   RETURN_IF_REFUSED(CreateIfMissing(folder / "slurm.key", RandomBytes(64), 0600));
   return CreateIfMissing(folder / "slurm.conf", kEditable, 0644);

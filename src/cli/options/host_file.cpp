@@ -1,7 +1,10 @@
 #include "cli/options/host_file.h"
 
+#include <algorithm>
+
 #include "cli/format/text.h"
 #include "common/base/file.h"
+#include "common/base/strings.h"
 #include "common/notation/hostlist.h"
 
 namespace sluice::cli {
@@ -17,7 +20,22 @@ Result<std::vector<std::string>> HostsInText(std::string_view text) {
     in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
     if (!in_comment) hostlist += c;
   }
-  return ExpandHostlist(hostlist);
+  std::vector<std::string> hosts;
+  // "n3*2" is n3 twice.
+  for (size_t star = 0; (star = hostlist.find('*')) != std::string::npos;) {
+    const size_t end = std::min(hostlist.find_first_of(", \t\r\n", star), hostlist.size());
+    const auto times = ParseNumber<uint16_t>(hostlist.substr(star + 1, end - star - 1));
+    ASSIGN_OR_RETURN(const auto names, ExpandHostlist(hostlist.substr(0, star)));
+    if (!times || *times == 0 || names.empty() || hosts.size() > kMaxHostlistNames) {
+      return Failure("Invalid repeat count in the list of hosts").Hint("write NAME*COUNT");
+    }
+    hosts.insert(hosts.end(), names.begin(), names.end());
+    hosts.insert(hosts.end(), *times - 1U, names.back());
+    hostlist.erase(0, end);
+  }
+  ASSIGN_OR_RETURN(const auto rest, ExpandHostlist(hostlist));
+  hosts.insert(hosts.end(), rest.begin(), rest.end());
+  return hosts;
 }
 
 Result<std::vector<std::string>> HostsInFile(const std::string& path) {

@@ -9,7 +9,7 @@
 
 namespace sluice::cli {
 
-// Names or hostlists, one or more to a line, with "#" before a comment.
+// Names or hostlists, one or more to a line, with "#" before a comment and "*" before a count.
 Result<std::vector<std::string>> HostsInText(std::string_view text);
 
 // A file without any is refused, since an empty list would choose every node or none.

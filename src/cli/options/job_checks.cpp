@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/format/text.h"
 #include "cli/options/host_file.h"
 #include "cli/options/job_options.h"
 #include "cli/options/job_values.h"
@@ -26,11 +27,32 @@ Verdict ReadNodeFile(const std::string& path, std::string& hostlist) {
   return {};
 }
 
+// The list names the node of each rank in turn, and may be longer than the tasks need.
+Verdict SettleRanks(v1::JobSpec& spec) {
+  auto names = ExpandHostlist(spec.required_nodes());
+  // The controller has Slurm's words for that.
+  if (!names.ok()) return {};
+  if (!spec.has_tasks()) spec.set_tasks(static_cast<uint32_t>(names->size()));
+  if (spec.tasks() > names->size()) {
+    return Verdict::Error("You requested {} tasks, but the list of nodes has only {}", spec.tasks(),
+                          names->size())
+        .Hint("--distribution=arbitrary needs a node for each task");
+  }
+  names->resize(spec.tasks());
+  spec.set_required_nodes(FoldHostlist(*names));
+  return {};
+}
+
 Verdict SettleNodes(JobOptions& options) {
   v1::JobSpec& spec = options.spec;
+  if (spec.required_nodes().empty() && options.node_file.empty()) {
+    options.node_file = Variable("SLURM_HOSTFILE");
+    if (!options.node_file.empty() && !spec.has_distribution()) spec.set_distribution("arbitrary");
+  }
   if (!options.node_file.empty()) {
     RETURN_IF_REFUSED(ReadNodeFile(options.node_file, *spec.mutable_required_nodes()));
   }
+  if (IsArbitrary(spec) && !spec.required_nodes().empty()) RETURN_IF_REFUSED(SettleRanks(spec));
   if (spec.excluded_nodes().find('/') != std::string::npos) {
     RETURN_IF_REFUSED(
         ReadNodeFile(std::string(spec.excluded_nodes()), *spec.mutable_excluded_nodes()));

@@ -3,7 +3,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 
+#include "cli/format/text.h"
 #include "cli/options/job_values.h"
 #include "common/base/strings.h"
 #include "common/base/users.h"
@@ -16,19 +18,9 @@ namespace {
 using Job = JobOptions;
 using Spec = v1::JobSpec;
 
-// Slurm's status for most bad values; bad counts give 1.
-constexpr int kBadValueStatus = 255;
 constexpr int32_t kDefaultNice = 100;
 constexpr int64_t kMaxNice = 2'147'483'645;
 constexpr uint32_t kTopPriority = UINT32_MAX - 2;
-
-Verdict Invalid(const Given& given) {
-  return Verdict::Error("Invalid --{} specification", given.name).WithStatus(kBadValueStatus);
-}
-
-Verdict NotANumber(const Given& given) {
-  return Verdict::Error("Invalid numeric value \"{}\" for --{}.", given.value, given.name);
-}
 
 template <std::string* (Spec::*kField)()>
 Verdict Text(Job& job, const Given& given) {
@@ -134,6 +126,16 @@ Verdict NodeList(Job& job, const Given& given) {
   // A path names a file of nodes.
   job.node_file = given.value.find('/') == std::string::npos ? "" : given.value;
   return Text<&Spec::mutable_required_nodes>(job, given);
+}
+
+Verdict Distribution(Job& job, const Given& given) {
+  std::string text = given.value;
+  if (StartsWithIgnoringCase(text, "plane") && text.find('=') == std::string::npos) {
+    text.insert(std::strlen("plane"), fmt::format("={}", Variable("SLURM_DIST_PLANESIZE")));
+  }
+  if (SetDistribution(job.spec, text)) return {};
+  if (!StartsWithIgnoringCase(text, "plane")) return Invalid(given);
+  return Verdict::Error("Invalid plane size or size not specified") + Invalid(given);
 }
 
 Verdict Exclusive(Job& job, const Given& given) {
@@ -328,7 +330,7 @@ constexpr Option<Job> kRows[] = {
   {"extra-node-info", 'B', "S[:C[:T]]", "", "the three above at once", Parsed<SetNodeShape>},
   {"hint", 0, "KIND", "SBATCH_HINT|SLURM_HINT", "choose threads by the kind of work", Hint},
   {"distribution", 'm', "METHOD", "SBATCH_DISTRIBUTION", "lay tasks out in blocks or in turn",
-   Parsed<SetDistribution>},
+   Distribution},
   {"overcommit", 'O', "", "SBATCH_OVERCOMMIT", "allow more tasks than CPUs",
    Set<&Spec::set_overcommit, true>},
   {"exclusive", 0, "[user]", "SBATCH_EXCLUSIVE", "share no node with other jobs or users",
@@ -441,6 +443,14 @@ constexpr Option<Job> kRows[] = {
 // clang-format on
 
 }  // namespace
+
+Verdict Invalid(const Given& given) {
+  return Verdict::Error("Invalid --{} specification", given.name).WithStatus(kBadValueStatus);
+}
+
+Verdict NotANumber(const Given& given) {
+  return Verdict::Error("Invalid numeric value \"{}\" for --{}.", given.value, given.name);
+}
 
 std::span<const Option<JobOptions>> JobOptionRows() { return kRows; }
 

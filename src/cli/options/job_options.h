@@ -2,15 +2,56 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "cli/options/option_table.h"
+#include "common/base/types.h"
 #include "sluice/v1/job.pb.h"
 
 namespace sluice::cli {
 
-struct JobOptions {
+// What only srun and salloc have options for.
+struct StepOptions {
+  std::string job_id;
+  std::string het_group;
+  std::optional<uint32_t> relative;
+  // How long to wait for resources.
+  std::optional<Duration> immediate;
+  bool exact = false;
+  bool overlap = false;
+  bool external_launcher = false;
+  bool interactive = false;
+
+  std::string cpu_bind;
+  std::string gpu_bind;
+  std::optional<std::string> mpi;
+  std::optional<std::string> bcast;
+  std::optional<std::string> prolog;
+  std::optional<std::string> epilog;
+  std::string task_prolog;
+  std::string task_epilog;
+  bool multi_prog = false;
+  bool preserve_env = false;
+  bool test_exec = false;
+
+  bool label = false;
+  bool unbuffered = false;
+  bool pty = false;
+  bool quit_on_interrupt = false;
+  bool disable_status = false;
+  std::optional<bool> kill_on_bad_exit;
+  std::optional<Duration> wait_after_first;
+
+  bool no_shell = false;
+  std::optional<bool> bell;
+  // 0 leaves the choice of the signal to salloc.
+  std::optional<int> kill_command;
+};
+
+struct JobOptions : StepOptions {
   // Where the options that are now being applied come from, in the order that they are applied.
   enum class Source : uint8_t { kScript, kEnvironment, kCommandLine };
   Source source = Source::kScript;
@@ -42,7 +83,18 @@ struct JobOptions {
   bool ignore_pbs = false;
 };
 
+// sbatch's options. Those of srun and salloc are made from them.
 std::span<const Option<JobOptions>> JobOptionRows();
+std::vector<Option<JobOptions>> SallocOptionRows();
+// The variables of the options in the list `uninherited` are not read.
+std::vector<Option<JobOptions>> SrunOptionRows(std::string_view uninherited = "");
+
+// "Invalid --NAME specification".
+Verdict Invalid(const Given& given);
+Verdict NotANumber(const Given& given);
+
+// Slurm's status for most bad values; bad counts give 1.
+inline constexpr int kBadValueStatus = 255;
 
 // Checks the options against one another, and completes `spec`.
 Verdict FinishJobOptions(JobOptions& options);

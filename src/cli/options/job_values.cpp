@@ -103,6 +103,10 @@ bool SetDistribution(Spec& spec, std::string_view text) {
   return true;
 }
 
+bool IsArbitrary(const Spec& spec) {
+  return StartsWithIgnoringCase(spec.distribution(), "arbitrary");
+}
+
 bool AddMailEvents(Spec& spec, std::string_view text) {
   // As in Slurm, a word that is no event is passed over if another one is.
   bool any = false;

@@ -32,6 +32,9 @@ bool SetSwitches(v1::JobSpec& spec, std::string_view text);
 // "block:cyclic,Pack" and the like.
 bool SetDistribution(v1::JobSpec& spec, std::string_view text);
 
+// Whether the job's list of nodes says where each rank goes.
+bool IsArbitrary(const v1::JobSpec& spec);
+
 // Adds "BEGIN,END" to the events that the job has; "NONE" clears them.
 bool AddMailEvents(v1::JobSpec& spec, std::string_view text);
 

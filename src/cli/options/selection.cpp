@@ -16,7 +16,11 @@ constexpr std::string_view kAbsentStates =
 
 bool Covers(const v1::JobRef& ref, const v1::Job& job) {
   const v1::ArrayStatus& array = job.status().array();
-  if (ref.tasks().empty()) return ref.id() == job.id() || ref.id() == array.job_id();
+  const v1::HetStatus& het = job.status().het();
+  if (ref.has_het_offset()) return ref.id() == het.job_id() && ref.het_offset() == het.offset();
+  if (ref.tasks().empty()) {
+    return ref.id() == job.id() || ref.id() == array.job_id() || ref.id() == het.job_id();
+  }
   if (ref.id() != array.job_id()) return false;
   const IndexSet tasks = IndexSet::Parse(ref.tasks()).value_or(IndexSet{});
   if (array.has_task_id()) return tasks.Contains(array.task_id());
@@ -27,7 +31,8 @@ bool Covers(const v1::JobRef& ref, const v1::Job& job) {
 
 std::optional<JobName> ParseJobName(std::string_view text) {
   const auto [job, step] = SplitOnce(text, '.');
-  const auto [number, tasks] = SplitOnce(job, '_');
+  const auto [whole, component] = SplitOnce(job, '+');
+  const auto [number, tasks] = SplitOnce(whole, '_');
   const auto id = ParseNumber<uint32_t>(number);
   if (!id || *id == 0) return std::nullopt;
   if (step && !ParseNumber<uint32_t>(*step) && !ListContains("batch,extern,interactive", *step)) {
@@ -35,6 +40,11 @@ std::optional<JobName> ParseJobName(std::string_view text) {
   }
   JobName name{.step = std::string(step.value_or(""))};
   name.ref.set_id(*id);
+  if (component) {
+    const auto offset = ParseNumber<uint32_t>(*component);
+    if (!offset || tasks) return std::nullopt;
+    name.ref.set_het_offset(*offset);
+  }
   if (tasks && *tasks != "*") {
     // An id copied from squeue may have the throttle in it.
     std::string list(SplitOnce(*tasks, '%').first);
@@ -46,7 +56,22 @@ std::optional<JobName> ParseJobName(std::string_view text) {
   return name;
 }
 
+v1::JobRef RefToOnly(const v1::Job& job) {
+  const v1::JobStatus& status = job.status();
+  v1::JobRef ref;
+  ref.set_id(job.id());
+  if (status.has_het()) {
+    ref.set_id(status.het().job_id());
+    ref.set_het_offset(status.het().offset());
+  } else if (status.array().has_task_id()) {
+    ref.set_id(status.array().job_id());
+    ref.set_tasks(std::to_string(status.array().task_id()));
+  }
+  return ref;
+}
+
 std::string ShowJobRef(const v1::JobRef& ref) {
+  if (ref.has_het_offset()) return fmt::format("{}+{}", ref.id(), ref.het_offset());
   if (ref.tasks().empty()) return std::to_string(ref.id());
   if (ParseNumber<uint32_t>(ref.tasks())) return fmt::format("{}_{}", ref.id(), ref.tasks());
   return fmt::format("{}_[{}]", ref.id(), ref.tasks());

@@ -13,7 +13,7 @@
 
 namespace sluice::cli {
 
-// "7", "7_3", "7_[1-5,9]" or "7_*", perhaps followed by ".STEP".
+// "7", "7_3", "7_[1-5,9]", "7_*" or "7+1", perhaps followed by ".STEP".
 struct JobName {
   v1::JobRef ref;
   std::string step;
@@ -22,6 +22,9 @@ std::optional<JobName> ParseJobName(std::string_view text);
 
 // The inverse, without the step.
 std::string ShowJobRef(const v1::JobRef& ref);
+
+// Names this job alone, where its id may also be that of its array or heterogeneous job.
+v1::JobRef RefToOnly(const v1::Job& job);
 
 // The items between the commas and blanks that are not within brackets.
 std::vector<std::string_view> SplitJobList(std::string_view list);

@@ -56,7 +56,9 @@ std::string Unescape(std::string_view pattern) {
   return name;
 }
 
-std::string Expand(std::string_view pattern, const v1::Job& job) {
+// `substitute` is given a letter and a width. What it has no value for stays as it is.
+template <typename Substituter>
+std::string Expand(std::string_view pattern, const Substituter& substitute) {
   std::string name;
   for (size_t percent = 0; (percent = pattern.find('%')) != std::string_view::npos;) {
     name += pattern.substr(0, percent);
@@ -65,15 +67,23 @@ std::string Expand(std::string_view pattern, const v1::Job& job) {
     if (letter == std::string_view::npos) break;
     const std::string_view digits = pattern.substr(1, letter - 1);
     const size_t width = digits.empty() ? 1 : ParseNumber<size_t>(digits).value_or(kMaxPadding);
-    if (pattern.starts_with("%%")) {
-      name += '%';
-    } else {
-      name += Substitute(pattern[letter], std::clamp<size_t>(width, 1, kMaxPadding), job)
-                  .value_or(std::string(pattern.substr(0, letter + 1)));
+    std::optional<std::string> value = "%";
+    if (pattern[letter] != '%' || !digits.empty()) {
+      value = substitute(pattern[letter], std::clamp<size_t>(width, 1, kMaxPadding));
     }
+    name += value.value_or(std::string(pattern.substr(0, letter + 1)));
     pattern.remove_prefix(letter + 1);
   }
   return name.append(pattern);
+}
+
+template <typename Substituter>
+std::string PathOf(std::string_view pattern, std::string_view folder,
+                   const Substituter& substitute) {
+  const bool literal = pattern.find('\\') != std::string_view::npos;
+  std::string name = literal ? Unescape(pattern) : Expand(pattern, substitute);
+  if (pattern.starts_with('/')) return name;
+  return fmt::format("{}{}{}", folder, folder.ends_with('/') ? "" : "/", name);
 }
 
 }  // namespace
@@ -92,11 +102,35 @@ std::string StderrPattern(const v1::Job& job) {
 }
 
 std::string ExpandFilePattern(std::string_view pattern, const v1::Job& job) {
-  const bool literal = pattern.find('\\') != std::string_view::npos;
-  std::string name = literal ? Unescape(pattern) : Expand(pattern, job);
-  if (pattern.starts_with('/')) return name;
-  const std::string& folder = job.spec().work_dir();
-  return folder + (folder.ends_with('/') ? "" : "/") + name;
+  return PathOf(pattern, job.spec().work_dir(),
+                [&job](char letter, size_t width) { return Substitute(letter, width, job); });
+}
+
+StepFile ExpandForStep(std::string_view pattern, const v1::Job& job, std::string_view step,
+                       std::string_view work_dir) {
+  // No path has a NUL byte, so one can tell a pattern that is kept from a "%" of the name.
+  StepFile file;
+  const auto substitute = [&](char letter, size_t width) -> std::optional<std::string> {
+    if (letter == 'J') return fmt::format("{:0{}}.{}", job.id(), width, step);
+    if (letter == 's') return fmt::format("{:0>{}}", step, width);
+    if (letter != 'N' && letter != 'n' && letter != 't') return Substitute(letter, width, job);
+    file.per_task = true;
+    return '\0' + (width > 1 ? std::to_string(width) : "") + letter;
+  };
+  for (const char c : PathOf(pattern, work_dir, substitute)) {
+    if (c == '%' && file.per_task) file.path += '%';
+    file.path += c == '\0' ? '%' : c;
+  }
+  return file;
+}
+
+std::string ExpandForTask(std::string_view pattern, std::string_view node, uint32_t node_id,
+                          uint32_t rank) {
+  return Expand(pattern, [&](char letter, size_t width) -> std::optional<std::string> {
+    if (letter == 'N') return std::string(SplitOnce(node, '.').first);
+    if (letter != 'n' && letter != 't') return std::nullopt;
+    return fmt::format("{:0{}}", letter == 'n' ? node_id : rank, width);
+  });
 }
 
 }  // namespace sluice

@@ -159,5 +159,23 @@ TEST_F(SbatchTest, AJobDoesNotPassOnItsBindingOrItsGpus) {
   }
 }
 
+TEST_F(SbatchTest, ComponentsShareAllButTheirResources) {
+  ASSERT_EQ(Submit(WordsOf("-A lab : -c3"),
+                   "#SBATCH -J pair -n2 --mem=1G\n#SBATCH hetjob\n"
+                   "#SBATCH -N4\n")
+                .status,
+            0);
+  const auto request = controller_.LastRequest<v1::SubmitRequest>();
+  EXPECT_EQ(request.spec().tasks(), 2);
+  EXPECT_FALSE(request.spec().has_cpus_per_task());
+  ASSERT_EQ(request.more_components_size(), 1);
+  const v1::JobSpec& second = request.more_components(0);
+  EXPECT_EQ(second.name(), "pair");
+  EXPECT_EQ(second.account(), "lab");
+  EXPECT_EQ(second.min_nodes(), 4);
+  EXPECT_EQ(second.cpus_per_task(), 3);
+  EXPECT_FALSE(second.has_tasks() || second.has_memory_per_node());
+}
+
 }  // namespace
 }  // namespace sluice::cli

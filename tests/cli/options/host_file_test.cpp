@@ -16,5 +16,10 @@ TEST(HostFile, InUtf16IsRefused) {
   EXPECT_FALSE(HostsInText(std::string_view("\xFF\xFEn\0001\0", 6)).ok());
 }
 
+TEST(HostFile, AStarRepeatsAName) {
+  EXPECT_EQ(*HostsInText("n2 n3*2\r\nn1"), (std::vector<std::string>{"n2", "n3", "n3", "n1"}));
+  for (const char* bad : {"n1*", "n1*0", "*2", "n1*x"}) EXPECT_FALSE(HostsInText(bad).ok()) << bad;
+}
+
 }  // namespace
 }  // namespace sluice::cli

@@ -6,6 +6,12 @@
 namespace sluice::cli {
 namespace {
 
+TEST(JobName, MayNameAComponent) {
+  EXPECT_EQ(ShowJobRef(ParseJobName("7+1.0")->ref), "7+1");
+  EXPECT_FALSE(ParseJobName("7+"));
+  EXPECT_FALSE(ParseJobName("7_1+1"));
+}
+
 TEST(JobName, MayNameTasksAndAStep) {
   EXPECT_EQ(ShowJobRef(ParseJobName("7_[5,1-3%2]")->ref), "7_[1-3,5]");
   EXPECT_EQ(ShowJobRef(ParseJobName("7_*")->ref), "7");

@@ -37,5 +37,18 @@ TEST(FilePattern, ArrayTasksHaveTheirOwnDefault) {
   EXPECT_EQ(ExpandFilePattern(StdoutPattern(job), job), "/w/slurm-40_13.out");
 }
 
+TEST(FilePattern, AStepLeavesOnlyWhatVariesToTheNodes) {
+  v1::Job job;
+  job.set_id(7);
+  job.mutable_spec()->set_name("50%t");
+  const StepFile joint = ExpandForStep("%J-%3s-%x", job, "2", "/work");
+  EXPECT_FALSE(joint.per_task);
+  EXPECT_EQ(joint.path, "/work/7.2-002-50%t");
+
+  const StepFile each = ExpandForStep("%x/%N-%n-%3t-%%t", job, "2", "/100%n");
+  EXPECT_TRUE(each.per_task);
+  EXPECT_EQ(ExpandForTask(each.path, "n1.example", 4, 9), "/100%n/50%t/n1-4-009-%t");
+}
+
 }  // namespace
 }  // namespace sluice
