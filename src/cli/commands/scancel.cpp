@@ -164,6 +164,17 @@ Verdict SignalStep(const JobName& name, const v1::SignalRequest& jobs, const Ord
   *request.mutable_step()->mutable_job() = name.ref;
   request.mutable_step()->set_step(name.step);
   request.set_signal(jobs.has_signal() ? jobs.signal() : SIGKILL);
+  v1::ListJobsRequest listing;
+  *listing.mutable_filter() = jobs.filter();
+  listing.mutable_filter()->clear_jobs();
+  if (listing.filter().ByteSizeLong() != 0) {
+    *listing.mutable_filter()->add_jobs() = name.ref;
+    listing.set_all_partitions(true);
+    listing.set_brief(true);
+    const auto list = client.ListJobs(listing);
+    if (!list.ok()) return Verdict::Failed("slurm_load_jobs error: ", list.refusal());
+    if (list->jobs.empty()) return {};
+  }
   if (order.interactive && !Confirm("step_id=" + id, jobs)) return {};
   if (order.verbose) {
     Say(Cancels(jobs) ? "Terminating step " + id

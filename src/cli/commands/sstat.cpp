@@ -157,6 +157,9 @@ Verdict Report(const JobName& name, const Query& query, const HistoryLayout& lay
     for (const v1::Step& step : steps) PrintStep({*job, display}, step, *samples, query, layout);
   }
   if (any) return {};
+  if (!name.step.empty()) {
+    return Verdict::Error("StepId={}.{} not found running.", id, name.step).WithStatus(0);
+  }
   return Verdict::Error("no steps running for job {}", id)
       .Hint("`sstat -a` also shows the batch script")
       .WithStatus(0);

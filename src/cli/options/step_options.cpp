@@ -51,9 +51,8 @@ Verdict CpuBind(Job& job, const Given& given) {
     return Verdict::Exit(0);
   }
   if (ParseCpuBinding(given.value)) return Store<&Job::cpu_bind>(job, given);
-  return Verdict::Error("unrecognized --cpu-bind argument \"{}\"", given.value)
-      .Hint("write {}", kForms)
-      .WithStatus(kBadValueStatus);
+  return Verdict::Error("unrecognized --cpu-bind argument \"{}\"", given.value) +
+         Verdict::Fatal("Failed to parse --cpu-bind= values.").Hint("write {}", kForms);
 }
 
 Verdict GpuBind(Job& job, const Given& given) {

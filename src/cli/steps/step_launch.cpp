@@ -90,6 +90,11 @@ std::vector<std::string> StepEnvironment(const StepPlan& plan, size_t component,
     out.Set("SLURM_NTASKS", layout.tasks);
     out.Set("SLURM_TASKS_PER_NODE", tasks_per_node);
   }
+  if (layout.components.size() > 1) {
+    out.Set("SLURM_JOB_NODELIST", layout.Hostlist());
+    out.Set("SLURM_JOB_NUM_NODES", layout.parts.size());
+    out.Set("SLURM_NODELIST", layout.Hostlist());
+  }
   // A shell on a node stands for the allocation, and MPI programs in it must not see a step.
   if (!own.options.interactive) {
     out.Set("SLURM_STEPID", layout.step_id());

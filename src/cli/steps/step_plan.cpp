@@ -36,20 +36,18 @@ constexpr std::string_view kDescribingOptions =
 std::string Uninherited(const JobOptions& given, const StepPlan& plan) {
   const Spec& spec = given.spec;
   const bool in_job = !plan.jobs.empty();
-  const bool has_nodes =
-      spec.has_required_nodes() || !given.node_file.empty() || !Variable("SLURM_HOSTFILE").empty();
+  const bool names_ranks = IsArbitrary(spec) || !Variable("SLURM_HOSTFILE").empty();
   const bool has_gpus = !given.gres.empty() || !given.gpus_per_node.empty() ||
                         !given.gpus_per_task.empty() || spec.has_tres_per_job() ||
                         spec.has_tres_per_socket();
-  const bool fills_nodes =
-      (spec.has_min_nodes() || has_nodes) && !Variable("SLURM_NTASKS_PER_NODE").empty();
+  const bool fills_nodes = spec.has_min_nodes() && !Variable("SLURM_NTASKS_PER_NODE").empty();
   const std::pair<bool, std::string_view> rules[] = {
       {in_job, "job-name,gpus,ntasks-per-gpu"},
       {in_job && (!plan.inside_job || plan.jobs.size() > 1), kDescribingOptions},
       {given.external_launcher || given.interactive, kDescribingOptions},
-      {has_nodes || spec.has_excluded_nodes() || given.relative, "nodes"},
+      {spec.has_excluded_nodes() || given.relative, "nodes"},
       {spec.has_tasks_per_node() || spec.has_tasks_per_gpu() || fills_nodes, "ntasks"},
-      {IsArbitrary(spec) && has_nodes, "ntasks,ntasks-per-node"},
+      {names_ranks, "nodes,ntasks,ntasks-per-node"},
       {spec.has_tasks(), "ntasks-per-node"},
       {spec.has_cpus_per_gpu(), "cpus-per-task"},
       {spec.has_cpus_per_task(), "cpus-per-gpu"},
@@ -159,12 +157,9 @@ Verdict ChooseGroups(const ComponentWords& words, uint32_t position, const StepP
     groups = set->ToVector();
   }
   if (groups.back() < plan.jobs.size()) return {};
-  if (plan.jobs.size() == 1) {
-    return Verdict::Error(
-               "Attempt to run a job step with het group value of {}, but the job "
-               "allocation has maximum value of 0",
-               groups.back())
-        .Hint("a step with several components needs a heterogeneous job");
+  if (plan.jobs.size() == 1 && given.het_group.empty()) {
+    return Unsupported("A step with several components in a job that has one")
+        .Hint("use --multi-prog, or a heterogeneous job");
   }
   return Verdict::Error("Requested het-group offset exceeds highest hetjob index ({} > {})",
                         groups.back(), plan.jobs.size() - 1);

@@ -43,7 +43,7 @@ class Session {
   StepEnd Run(SignalQueue& signals) {
     while (links_.open_count() > 0 && Now() < leave_at_) Turn(signals);
     TellFailures();
-    if (tally_.any_forced() && !options_.only_watches) {
+    if (tally_.any_forced() && !options_.only_watches && !ended_by_nodes_) {
       Inform("Force Terminated StepId=" + layout_.Name());
     }
     while (!output_.IsWritten() && Now() < leave_at_) Turn(signals);
@@ -140,6 +140,7 @@ class Session {
       NodeFailed(ending.failed_node());
     }
     if (std::exchange(ending_, true)) return;
+    ended_by_nodes_ = true;
     Inform(fmt::format("Job step aborted: Waiting up to {} seconds for job step to finish.",
                        options_.kill_wait.count() + 2));
   }
@@ -265,6 +266,7 @@ class Session {
   // An exit that is set here counts for more than the tasks'.
   StepEnd end_;
   bool ending_ = false;
+  bool ended_by_nodes_ = false;
   bool failed_ = false;
   bool output_failed_ = false;
   bool interrupted_ = false;

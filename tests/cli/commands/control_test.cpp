@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <sys/mman.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "common/base/strings.h"
@@ -22,10 +23,25 @@ v1::JobOutcomes Refused(uint32_t id, const std::string& tasks, Error error) {
   return reply;
 }
 
+TEST(Scancel, AStepIsSparedIfItsJobFailsTheFilter) {
+  FakeController controller;
+  controller.Reply(v1::JobPage());
+  EXPECT_EQ(controller.Run("scancel", Scancel, {"--me", "7.0"}).status, 0);
+  ASSERT_EQ(controller.calls().size(), 1);
+  EXPECT_EQ(controller.calls().back().method, kListJobs.path);
+
+  controller.Reply(v1::Empty());
+  EXPECT_EQ(controller.Run("scancel", Scancel, {"-sUSR1", "7+1.0"}).status, 0);
+  const auto request = controller.LastRequest<v1::SignalStepRequest>();
+  EXPECT_EQ(request.step().job().het_offset(), 1);
+  EXPECT_EQ(request.step().step(), "0");
+  EXPECT_EQ(request.signal(), SIGUSR1);
+}
+
 TEST(Scancel, AnEmptyWordNeverCancelsMore) {
   FakeController controller;
   for (const Arguments& words :
-       {Arguments{}, {"--me", ""}, {"--me", "-n", ""}, {"-p", ","}, {"-w", " "}, {"--me", "7.0"}}) {
+       {Arguments{}, {"--me", ""}, {"--me", "-n", ""}, {"-p", ","}, {"-w", " "}}) {
     EXPECT_EQ(controller.Run("scancel", Scancel, words).status, 1);
   }
   EXPECT_TRUE(controller.calls().empty());

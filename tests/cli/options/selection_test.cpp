@@ -20,8 +20,7 @@ TEST(JobName, MayNameTasksAndAStep) {
 }
 
 TEST(JobName, NeverWidensToTheWholeArray) {
-  for (const char* text :
-       {"", "0", "x", "7_", "7_[]", "7_x", "7_[3-1]", "7.", "7.x", "-7", "7+1"}) {
+  for (const char* text : {"", "0", "x", "7_", "7_[]", "7_x", "7_[3-1]", "7.", "7.x", "-7"}) {
     EXPECT_FALSE(ParseJobName(text)) << text;
   }
 }

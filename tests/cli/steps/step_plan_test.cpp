@@ -50,7 +50,7 @@ TEST_F(StepPlanTest, ABareStepIsTheWholeJobUnderItsOwnName) {
 TEST_F(StepPlanTest, AnOptionPutsAsideTheVariablesThatContradictIt) {
   EXPECT_FALSE(Asked("--ntasks-per-node=1 true").spec().has_tasks());
   EXPECT_FALSE(Asked("-N3 -n3 true").spec().has_tasks_per_node());
-  EXPECT_FALSE(Asked("-w n2 true").spec().has_min_nodes());
+  EXPECT_FALSE(Asked("-x n2 true").spec().has_min_nodes());
   EXPECT_FALSE(Asked("--cpus-per-gpu=1 true").spec().has_cpus_per_task());
   EXPECT_EQ(Asked("-c1 true").spec().cpus_per_task(), 1);
   EXPECT_EQ(Asked("--mem-per-cpu=10 true").spec().memory_per_cpu(), 10);
