@@ -1,6 +1,7 @@
 sluice_library(sluice_spool spool sluice_auth sluice_proto)
-sluice_library(sluice_launch launch sluice_spool sluice_config sluice_job)
-sluice_library(sluice_shepherd shepherd sluice_spool)
+sluice_library(sluice_node_wire wire sluice_base sluice_proto)
+sluice_library(sluice_launch launch sluice_spool sluice_node_wire sluice_config sluice_job hwloc)
+sluice_library(sluice_shepherd shepherd sluice_spool sluice_node_wire)
 sluice_library(sluice_noded . sluice_launch sluice_link sluice_daemon grpc_libraries hwloc)
 
 sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd DEPENDS sluice_noded)
@@ -9,3 +10,4 @@ sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd DEPENDS sluic
 sluice_program(sluice-shepherd MAIN shepherd/main.cpp DESTINATION sbin DEPENDS sluice_shepherd)
 target_link_options(sluice-shepherd PRIVATE -static -no-pie)
 add_dependencies(sluiced sluice-shepherd)
+add_subdirectory(mpi)

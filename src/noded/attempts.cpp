@@ -1,5 +1,6 @@
 #include "noded/attempts.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,11 +16,13 @@ namespace {
 
 constexpr int kShepherdTimeoutSeconds = 1;
 constexpr std::chrono::milliseconds kRevivalPause{1000};
+// Longer than a ticket lasts.
+constexpr std::chrono::hours kBarLifetime{1};
 
 }  // namespace
 
-Attempts::Attempts(EventLoop& loop, const Spool& spool, Nursery& nursery, Reporter report)
-    : loop_(loop), spool_(spool), nursery_(nursery), report_(std::move(report)), owners_(loop) {
+Attempts::Attempts(EventLoop& loop, const Spool& spool, Nursery& nursery, Handlers handlers)
+    : loop_(loop), spool_(spool), nursery_(nursery), handlers_(std::move(handlers)), owners_(loop) {
   for (const std::string& folder : spool.AttemptFolders()) Adopt(folder);
 }
 
@@ -37,12 +40,16 @@ void Attempts::Adopt(const std::string& folder) {
   const AttemptKey key{record->plan.job_id(), record->plan.attempt(), record->plan.store_id()};
   Attempt& attempt = attempts_[key];
   attempt.progress = record->progress.value_or(Progress());
+  for (const auto& [step, result] : record->steps) {
+    if (result.phase() == StepResult::ENDED) attempt.steps[step] = result;
+  }
   if (attempt.clean()) return;
   shepherd.ok() ? Attach(key, *std::move(shepherd)) : Revive(key);
 }
 
 void Attempts::Obey(const std::string& store_id, const v1::NodeOrder& order, const Site& site) {
   const AttemptKey key{order.attempt().job_id(), order.attempt().number(), store_id};
+  if (order.has_end_step() && AnswerEndStep(key, order.end_step().step())) return;
   const auto found = attempts_.find(key);
   if (found == attempts_.end()) {
     if (order.has_launch()) Launch(key, order.launch(), site);
@@ -51,8 +58,9 @@ void Attempts::Obey(const std::string& store_id, const v1::NodeOrder& order, con
     return;
   }
   Attempt& attempt = found->second;
+  if (order.has_forget_step()) attempt.steps.erase(order.forget_step());
   if (attempt.clean()) {
-    if (order.has_terminate()) report_(ToReport(key, attempt.progress));
+    if (order.has_terminate()) handlers_.report(ToReport(key, attempt.progress));
     if (!order.has_forget()) return;
     RemoveFolder(spool_.FolderOf(key));
     attempts_.erase(found);
@@ -63,6 +71,64 @@ void Attempts::Obey(const std::string& store_id, const v1::NodeOrder& order, con
     // If this fails the shepherd is dead, and the attempt is ending anyway.
     SendPacket(attempt.shepherd.get(), command->SerializeAsString());
   }
+}
+
+// False if that is for the shepherd to do.
+bool Attempts::AnswerEndStep(const AttemptKey& key, const std::string& step) {
+  if (const auto found = attempts_.find(key); found != attempts_.end()) {
+    const Attempt& attempt = found->second;
+    if (const auto result = attempt.steps.find(step); result != attempt.steps.end()) {
+      handlers_.report_step(ToReport(key, result->second));
+      return true;
+    }
+    if (!attempt.clean()) return false;
+  }
+  if (barred_.emplace(key, step).second)
+    loop_.After(kBarLifetime, [this, key, step] { barred_.erase({key, step}); });
+  StepResult result;
+  result.set_step(step);
+  result.set_cause(StepResult::NOT_STARTED);
+  result.set_end_time(ToUnix(WallClock()));
+  handlers_.report_step(ToReport(key, result));
+  handlers_.on_change();
+  return true;
+}
+
+bool Attempts::IsEarlyFor(const AttemptKey& key, const std::string& step) const {
+  const auto found = attempts_.find(key);
+  return !barred_.contains({key, step}) && (found == attempts_.end() || found->second.plan);
+}
+
+Status Attempts::HandOver(const AttemptKey& key, const Command::Visitor& visitor, const Fd& socket,
+                          const std::optional<StepPlan>& step_plan) {
+  const auto found = attempts_.find(key);
+  if (found == attempts_.end() || !found->second.shepherd.valid() ||
+      barred_.contains({key, visitor.step()})) {
+    return Refusal(Error::kJobCompleting);
+  }
+  Command command;
+  const auto send = [&](const Fd& enclosed) -> Status {
+    if (SendPacket(found->second.shepherd.get(), command.SerializeAsString(), enclosed.get()))
+      return {};
+    return errno == EPIPE ? Refusal(Error::kJobCompleting) : SystemFailure("the job's shepherd");
+  };
+  if (step_plan) {
+    const Fd file(memfd_create("step", MFD_CLOEXEC));
+    if (!file.valid()) return SystemFailure("memfd_create");
+    RETURN_IF_REFUSED(WriteAll(file.get(), step_plan->SerializeAsString()));
+    command.set_step_plan(true);
+    RETURN_IF_REFUSED(send(file));
+  }
+  *command.mutable_visitor() = visitor;
+  return send(socket);
+}
+
+std::vector<v1::StepReport> Attempts::StepReports() const {
+  std::vector<v1::StepReport> reports;
+  for (const auto& [key, attempt] : attempts_) {
+    for (const auto& [step, result] : attempt.steps) reports.push_back(ToReport(key, result));
+  }
+  return reports;
 }
 
 std::vector<v1::AttemptReport> Attempts::Reports() const {
@@ -91,7 +157,8 @@ void Attempts::Start(const AttemptKey& key, const Plan::Owner& owner) {
   if (!nursery_.cgroup_tree().empty()) plan.set_cgroup(nursery_.cgroup_tree() + "/" + key.Name());
   Status started = CreateRecord(spool_.FolderOf(key), plan);
   if (started.ok()) started = SpawnShepherd(key);
-  if (!started.ok()) Abandon(key, Progress::LAUNCH, started.refusal().message());
+  if (!started.ok()) return Abandon(key, Progress::LAUNCH, started.refusal().message());
+  handlers_.on_change();
 }
 
 Status Attempts::SpawnShepherd(const AttemptKey& key) {
@@ -120,8 +187,9 @@ void Attempts::Hear(const AttemptKey& key) {
   Attempt& attempt = attempts_.at(key);
   errno = 0;
   if (const std::optional<std::string> packet = ReceivePacket(attempt.shepherd.get())) {
-    if (Progress progress; progress.ParseFromString(*packet)) Advance(key, progress);
-    return;
+    Progress progress;
+    if (!progress.ParseFromString(*packet)) return;
+    return progress.has_step() ? TakeResult(key, progress.step()) : Advance(key, progress);
   }
   // The shepherd left a command unread, and its last words are still to come.
   if (errno == ECONNRESET) return;
@@ -130,9 +198,18 @@ void Attempts::Hear(const AttemptKey& key) {
   const Result<Record> record = ReadRecord(spool_.FolderOf(key));
   if (!record.ok()) return Abandon(key, Progress::LOST, record.refusal().message());
   if (!record->progress) return Abandon(key, Progress::LAUNCH, "the job's shepherd did not start");
+  for (const auto& [step, result] : record->steps) {
+    if (result.phase() == StepResult::ENDED && !attempt.steps.contains(step))
+      TakeResult(key, result);
+  }
   if (record->progress->phase() == Progress::CLEAN) return Advance(key, *record->progress);
   if (attempt.revivals == 0) return Revive(key);
   loop_.After(kRevivalPause, [this, key] { Revive(key); });
+}
+
+void Attempts::TakeResult(const AttemptKey& key, const StepResult& result) {
+  attempts_.at(key).steps[result.step()] = result;
+  handlers_.report_step(ToReport(key, result));
 }
 
 // Only a shepherd can prove that nothing of a job is left, so a dead one gets a successor.
@@ -149,7 +226,7 @@ void Attempts::Revive(const AttemptKey& key) {
 void Attempts::Advance(const AttemptKey& key, const Progress& progress) {
   Attempt& attempt = attempts_[key];
   attempt.progress = progress;
-  report_(ToReport(key, progress));
+  handlers_.report(ToReport(key, progress));
   if (!attempt.clean()) return;
   Detach(attempt);
   if (!progress.detail().empty()) log::Error("job {}: {}", key.job_id, progress.detail());
@@ -165,6 +242,7 @@ void Attempts::Abandon(const AttemptKey& key, Progress::Fault fault, const std::
   progress.set_fault(fault);
   progress.set_detail(detail);
   Advance(key, progress);
+  handlers_.on_change();
 }
 
 }  // namespace sluice::node

@@ -4,6 +4,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "common/base/file.h"
@@ -19,15 +22,28 @@ namespace sluice::node {
 
 class Attempts {
  public:
-  using Reporter = std::function<void(const v1::AttemptReport&)>;
+  struct Handlers {
+    std::function<void(const v1::AttemptReport&)> report;
+    std::function<void(const v1::StepReport&)> report_step;
+    // Some attempt that HandOver was too early for may have its shepherd now.
+    std::function<void()> on_change;
+  };
 
   // Takes over what an earlier daemon left in the spool.
-  Attempts(EventLoop& loop, const Spool& spool, Nursery& nursery, Reporter report);
+  Attempts(EventLoop& loop, const Spool& spool, Nursery& nursery, Handlers handlers);
 
   // For an order that names an attempt. Repeating one does no harm.
   void Obey(const std::string& store_id, const v1::NodeOrder& order, const Site& site);
 
+  // Whether the attempt has yet to arrive, or to get its shepherd.
+  bool IsEarlyFor(const AttemptKey& key, const std::string& step) const;
+
+  // Gives the attempt's shepherd a copy of the visitor's connection. `step_plan` is for a launch.
+  Status HandOver(const AttemptKey& key, const Command::Visitor& visitor, const Fd& socket,
+                  const std::optional<StepPlan>& step_plan);
+
   std::vector<v1::AttemptReport> Reports() const;
+  std::vector<v1::StepReport> StepReports() const;
   bool AllClean() const;
 
  private:
@@ -38,6 +54,8 @@ class Attempts {
     std::vector<Command> early_commands;
     Fd shepherd;
     int revivals = 0;
+    // Those that have ended, until they are forgotten.
+    std::map<std::string, StepResult> steps;
 
     bool clean() const { return progress.phase() == Progress::CLEAN; }
   };
@@ -49,6 +67,8 @@ class Attempts {
   void Attach(const AttemptKey& key, Fd shepherd);
   void Detach(Attempt& attempt);
   void Hear(const AttemptKey& key);
+  void TakeResult(const AttemptKey& key, const StepResult& result);
+  bool AnswerEndStep(const AttemptKey& key, const std::string& step);
   void Revive(const AttemptKey& key);
   void Advance(const AttemptKey& key, const Progress& progress);
   void Abandon(const AttemptKey& key, Progress::Fault fault, const std::string& detail);
@@ -56,9 +76,11 @@ class Attempts {
   EventLoop& loop_;
   const Spool& spool_;
   Nursery& nursery_;
-  const Reporter report_;
+  const Handlers handlers_;
   OwnerLookup owners_;
   std::map<AttemptKey, Attempt> attempts_;
+  // Steps that were ended while no shepherd was there to remember it.
+  std::set<std::pair<AttemptKey, std::string>> barred_;
 };
 
 }  // namespace sluice::node

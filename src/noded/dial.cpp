@@ -9,20 +9,66 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
+#include <string_view>
 
 namespace sluice::node {
 
 using std::chrono::milliseconds;
 
-Result<Fd> Dial(const std::string& host, uint16_t port) {
+namespace {
+
+using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
+
+Result<Addresses> Resolve(const std::string& host, uint16_t port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), fmt::to_string(port).c_str(), &hints, &found)) {
     return Failure("{}: {}", host, gai_strerror(error));
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> addresses(found, freeaddrinfo);
+  return Addresses(found, freeaddrinfo);
+}
+
+Result<Fd> ListenOn(const std::string& host, uint16_t port) {
+  ASSIGN_OR_RETURN(const Addresses address, Resolve(host, port));
+  Fd listener(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  const int on = 1;
+  const int off = 0;
+  if (listener.valid()) {
+    // Steps keep their connections to this port while the daemon restarts.
+    setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    setsockopt(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof off);
+    if (bind(listener.get(), address->ai_addr, address->ai_addrlen) == 0 &&
+        listen(listener.get(), SOMAXCONN) == 0) {
+      return listener;
+    }
+  }
+  return SystemFailure(fmt::format("cannot listen on port {}", port))
+      .Hint("SlurmdPort, or the node's Port, chooses another");
+}
+
+}  // namespace
+
+Result<Fd> Listen(const std::string& host, uint16_t port) {
+  if (!host.empty()) return ListenOn(host, port);
+  const bool has_ipv6 = Fd(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
+  return ListenOn(has_ipv6 ? "::" : "0.0.0.0", port);
+}
+
+std::string PeerAddress(int socket) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  auto* const generic = reinterpret_cast<sockaddr*>(&address);
+  char text[NI_MAXHOST] = "";
+  if (getpeername(socket, generic, &size) == 0)
+    getnameinfo(generic, size, text, sizeof text, nullptr, 0, NI_NUMERICHOST);
+  constexpr std::string_view kMapped = "::ffff:";
+  return text + (std::string_view(text).starts_with(kMapped) ? kMapped.size() : 0);
+}
+
+Result<Fd> Dial(const std::string& host, uint16_t port) {
+  ASSIGN_OR_RETURN(const Addresses addresses, Resolve(host, port));
   int error = 0;
-  for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
+  for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     Fd peer(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const timeval timeout{.tv_sec = 3};
     const int on = 1;

@@ -6,11 +6,11 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "common/base/strings.h"
 #include "common/base/types.h"
 #include "common/base/version.h"
+#include "noded/launch/machine.h"
 
 namespace sluice::node {
 namespace {
@@ -34,15 +34,9 @@ Mebibytes ToMebibytes(uint64_t count, uint64_t unit) {
 }  // namespace
 
 Result<v1::Hardware> DetectHardware(const Settings& settings) {
-  hwloc_topology_t raw = nullptr;
-  if (hwloc_topology_init(&raw) != 0) return SystemFailure("hwloc");
-  const std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> topology(
-      raw, hwloc_topology_destroy);
-  // The node's CPUs, not those that the daemon happens to be confined to.
-  hwloc_topology_set_flags(raw, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-  if (hwloc_topology_load(raw) != 0) return SystemFailure("hwloc");
+  ASSIGN_OR_RETURN(const Topology topology, LoadTopology());
   const auto count = [&](hwloc_obj_type_t type) {
-    return std::max(hwloc_get_nbobjs_by_type(raw, type), 1);
+    return std::max(hwloc_get_nbobjs_by_type(topology.get(), type), 1);
   };
 
   const Parameters& parameters = settings.slurmd_parameters;

@@ -14,7 +14,10 @@
 #include "common/daemon/process.h"
 #include "noded/attempts.h"
 #include "noded/controller_link.h"
+#include "noded/dial.h"
+#include "noded/door.h"
 #include "noded/host.h"
+#include "noded/reception.h"
 
 namespace sluice::node {
 namespace {
@@ -60,13 +63,18 @@ Status OpenLog(const DaemonOptions& options, const Settings& settings) {
 class NodeDaemon {
  public:
   NodeDaemon(const DaemonOptions& options, Setup setup, const Spool& spool, Nursery& nursery,
-             Authenticator& authenticator)
+             Authenticator& authenticator, Fd listener, const std::string& mpi_server)
       : options_(options),
         setup_(std::move(setup)),
         spool_(spool),
         nursery_(nursery),
-        attempts_(loop_, spool, nursery,
-                  [this](const v1::AttemptReport& report) { Report(report); }),
+        attempts_(
+            loop_, spool, nursery,
+            {[this](const v1::AttemptReport& report) { Report(report); },
+             [this](const v1::StepReport& report) { Report(report); }, [this] { door_.Retry(); }}),
+        reception_(attempts_, mpi_server),
+        door_(loop_, std::move(listener), authenticator, setup_.node.name,
+              [this](Guest& guest) { return reception_.Receive(guest, site()); }),
         link_(ControllerLink::Start(setup_.settings, authenticator, loop_,
                                     {[this] { return Registration(); },
                                      [this](const v1::NodeOrder& order) { Obey(order); }})) {}
@@ -80,6 +88,8 @@ class NodeDaemon {
   }
 
  private:
+  Site site() const { return {setup_.settings, setup_.node, hostname_}; }
+
   v1::Registration Registration() const {
     v1::Registration registration;
     registration.set_node(setup_.node.name);
@@ -89,6 +99,8 @@ class NodeDaemon {
     *registration.mutable_load() = MeasureLoad(setup_.settings);
     for (v1::AttemptReport& report : attempts_.Reports())
       *registration.add_attempts() = std::move(report);
+    for (v1::StepReport& report : attempts_.StepReports())
+      *registration.add_steps() = Located(std::move(report));
     return registration;
   }
 
@@ -98,10 +110,23 @@ class NodeDaemon {
     link_->Send(message);
   }
 
+  void Report(const v1::StepReport& report) {
+    v1::NodeMessage message;
+    *message.mutable_step_report() = Located(report);
+    link_->Send(message);
+  }
+
+  v1::StepReport Located(v1::StepReport report) const {
+    if (report.has_usage()) report.mutable_usage()->set_max_rss_node(setup_.node.name);
+    return report;
+  }
+
   void Obey(const v1::NodeOrder& order) {
     if (order.has_welcome()) {
       store_id_ = order.welcome().store_id();
       log::Info("registered with the controller");
+      reception_.Trust(order.welcome());
+      door_.Retry();
     } else if (order.has_ping()) {
       v1::NodeMessage message;
       *message.mutable_load() = MeasureLoad(setup_.settings);
@@ -111,7 +136,7 @@ class NodeDaemon {
     } else if (order.has_shutdown()) {
       loop_.Stop();
     } else if (order.has_attempt()) {
-      attempts_.Obey(store_id_, order, {setup_.settings, setup_.node, hostname_});
+      attempts_.Obey(store_id_, order, site());
     }
   }
 
@@ -150,6 +175,8 @@ class NodeDaemon {
   std::string store_id_;
   EventLoop loop_;
   Attempts attempts_;
+  Reception reception_;
+  Door door_;
   const std::unique_ptr<ControllerLink> link_;
 };
 
@@ -196,12 +223,17 @@ Status RunDaemon(const DaemonOptions& options) {
   log::Info("sluiced {} starts as node {}", SluiceVersion(), setup.node.name);
   for (const std::string& warning : settings.warnings) log::Debug("{}", warning);
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
+  ASSIGN_OR_RETURN(
+      Fd listener,
+      Listen(settings.communication_parameters.Has("NoInAddrAny") ? setup.node.address : "",
+             setup.node.port != 0 ? setup.node.port : settings.slurmd_port));
   std::error_code unknown;
   const auto program = std::filesystem::read_symlink("/proc/self/exe", unknown);
   ASSIGN_OR_RETURN(Nursery nursery,
                    Nursery::Start(program.parent_path() / "sluice-shepherd", setup.node.name,
                                   !settings.slurmd_parameters.Has("no_cgroups")));
-  NodeDaemon daemon(options, std::move(setup), spool, nursery, *authenticator);
+  NodeDaemon daemon(options, std::move(setup), spool, nursery, *authenticator, std::move(listener),
+                    program.parent_path() / "sluice-pmi");
   startup.Ready();
   daemon.Run(signals);
   return {};

@@ -1,105 +1,20 @@
-// Real shepherds, without cgroups, under a stand-in for the controller.
 #include "noded/attempts.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <csignal>
-#include <fstream>
 
-#include "common/base/strings.h"
 #include "noded/launch/plan.h"
 #include "noded/spool/record.h"
-#include "tests/common/scratch_folder.h"
+#include "tests/noded/node_fixture.h"
 
 namespace sluice::node {
 namespace {
 
-using Report = v1::AttemptReport;
 using testing::HasSubstr;
 
-const AttemptKey kKey{7, 0, "store"};
-
-class AttemptsTest : public testing::Test {
- protected:
-  AttemptsTest() { RestartDaemon(); }
-  ~AttemptsTest() override {
-    Terminate();
-    AwaitPhase(Report::PHASE_CLEAN);
-    nursery_.Dismiss();
-  }
-
-  void RestartDaemon() {
-    attempts_.reset();
-    attempts_.emplace(loop_.emplace(), spool_, nursery_, [](const Report&) {});
-  }
-
-  v1::NodeOrder LaunchOrder(const std::string& script) const {
-    v1::NodeOrder order;
-    v1::NodeOrder::Launch& launch = *order.mutable_launch();
-    launch.set_run_prolog(true);
-    launch.mutable_script()->set_text("#!/bin/sh\n" + script);
-    v1::Job& job = *launch.mutable_job();
-    job.set_id(kKey.job_id);
-    job.mutable_spec()->set_uid(geteuid());
-    job.mutable_spec()->set_gid(getegid());
-    job.mutable_spec()->set_work_dir(folder_ / "");
-    job.mutable_status()->set_batch_host(node_.name);
-    return order;
-  }
-
-  void Order(v1::NodeOrder order, const std::string& store = kKey.store_id) {
-    order.mutable_attempt()->set_job_id(kKey.job_id);
-    attempts_->Obey(store, order, {settings_, node_, "host"});
-  }
-
-  void Terminate(const std::string& store = kKey.store_id) {
-    v1::NodeOrder order;
-    order.mutable_terminate()->set_cause(v1::NodeOrder::Terminate::CAUSE_REQUEUE);
-    Order(order, store);
-  }
-
-  void Await(const std::function<bool()>& done) {
-    for (int tries = 0; !done(); ++tries) {
-      ASSERT_LT(tries, 30'000) << "gave up waiting";
-      loop_->After(std::chrono::milliseconds{2}, [&] { loop_->Stop(); });
-      loop_->Run();
-    }
-  }
-
-  Report AwaitPhase(Report::Phase phase) {
-    Await([&] { return attempts_->Reports().at(0).phase() == phase; });
-    return attempts_->Reports().at(0);
-  }
-
-  std::string Content(const std::string& name) const {
-    const Result<std::string> text = ReadFile(folder_ / name);
-    return text.ok() ? *text : "";
-  }
-
-  pid_t AwaitPid(const std::string& name) {
-    Await([&] { return Content(name).ends_with('\n'); });
-    return ParseNumber<pid_t>(Trim(Content(name))).value();
-  }
-
-  std::string Program(const std::string& name, const std::string& body) const {
-    std::ofstream(folder_ / name) << "#!/bin/sh\ncd " << folder_ / ""
-                                  << "\n"
-                                  << body;
-    chmod((folder_ / name).c_str(), 0700);
-    return folder_ / name;
-  }
-
-  const ScratchFolder folder_;
-  Settings settings_{.kill_wait = Duration{1}};
-  const NodeConfig node_{.name = "n1"};
-  const Spool spool_ = *Spool::Open(folder_ / "spool");
-  Nursery nursery_ = *Nursery::Start(SHEPHERD_PATH, "n1", false);
-  std::optional<EventLoop> loop_;
-  std::optional<Attempts> attempts_;
-};
+using AttemptsTest = NodeFixture;
 
 TEST_F(AttemptsTest, WhatOutlivesTheScriptIsKilledAndCounted) {
   Order(LaunchOrder("setsid sleep 600 & echo $! >leak; exit 3"));
@@ -226,6 +141,16 @@ TEST_F(AttemptsTest, TheJobOfADeadShepherdIsKilledAndReportedLost) {
 
   EXPECT_EQ(AwaitPhase(Report::PHASE_CLEAN).fault(), Report::FAULT_LOST);
   Await([&] { return kill(leak, 0) != 0; });
+}
+
+TEST_F(AttemptsTest, TaskHooksRunAroundTheScript) {
+  settings_.task_prolog = Program("before", "echo export WHO=site; echo print hello");
+  settings_.task_epilog = Program("after", "echo $SLURM_TASK_PID >ended");
+  Order(LaunchOrder("echo $WHO; echo $$ >pid"));
+  AwaitPhase(Report::PHASE_CLEAN);
+
+  EXPECT_EQ(Content("slurm-7.out"), "hello\nsite\n");
+  EXPECT_EQ(AwaitPid("ended"), AwaitPid("pid"));
 }
 
 }  // namespace

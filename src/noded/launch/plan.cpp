@@ -5,8 +5,11 @@
 
 #include <algorithm>
 
+#include "common/base/strings.h"
 #include "common/config/conf_reader.h"
 #include "common/job/file_pattern.h"
+#include "noded/launch/cpu_binding.h"
+#include "noded/shepherd/reaper.h"
 #include "noded/shepherd/shepherd.h"
 
 namespace sluice::node {
@@ -15,13 +18,37 @@ namespace {
 using Report = v1::AttemptReport;
 using Terminate = v1::NodeOrder::Terminate;
 
+constexpr std::string_view kDueToNodeFailure = "DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS";
+
 constexpr std::pair<Terminate::Cause, std::string_view> kCauses[] = {
-    {Terminate::CAUSE_CANCELLED, "DUE to SIGNAL Terminated"},
+    {Terminate::CAUSE_CANCELLED, kDueToCancellation},
     {Terminate::CAUSE_TIME_LIMIT, kDueToTimeLimit},
     {Terminate::CAUSE_REQUEUE, "DUE TO JOB REQUEUE"},
-    {Terminate::CAUSE_NODE_FAILURE, "DUE TO NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS"},
+    {Terminate::CAUSE_NODE_FAILURE, kDueToNodeFailure},
     {Terminate::CAUSE_PREEMPTION, "DUE TO PREEMPTION"},
 };
+
+struct StepEnding {
+  v1::NodeOrder::EndStep::How order;
+  Command::EndStep::How how;
+  std::string_view why;
+  FromNode::Ending::Cause cause;
+};
+
+constexpr StepEnding kStepEndings[] = {
+    {v1::NodeOrder::EndStep::HOW_KILL, Command::EndStep::KILL, "DUE to SIGNAL Killed",
+     FromNode::Ending::CANCELLED},
+    {v1::NodeOrder::EndStep::HOW_TIME_LIMIT, Command::EndStep::TERMINATE, kDueToTimeLimit,
+     FromNode::Ending::TIME_LIMIT},
+    {v1::NodeOrder::EndStep::HOW_NODE_FAILURE, Command::EndStep::KILL, kDueToNodeFailure,
+     FromNode::Ending::NODE_FAILURE},
+    {v1::NodeOrder::EndStep::HOW_IF_UNSTARTED, Command::EndStep::IF_UNSTARTED},
+};
+
+// What a task shares with the script, and srun cannot know or is not trusted with.
+constexpr std::string_view kTaskVariables[] = {
+    "SLURM_JOB_GID",  "SLURM_JOB_START_TIME", "SLURM_JOB_UID",
+    "SLURM_JOB_USER", "SLURM_TOPOLOGY_ADDR",  "SLURM_TOPOLOGY_ADDR_PATTERN"};
 
 constexpr size_t kMaxNoticeSize = 16'384;
 
@@ -31,6 +58,10 @@ static_assert(+Progress::PROLOG == +Report::FAULT_PROLOG &&
               +Progress::LAUNCH == +Report::FAULT_LAUNCH &&
               +Progress::JOB_FILES == +Report::FAULT_JOB_FILES &&
               +Progress::LOST == +Report::FAULT_LOST);
+static_assert(+StepResult::ORDERED == +v1::StepReport::CAUSE_ORDERED &&
+              +StepResult::SRUN_LOST == +v1::StepReport::CAUSE_SRUN_LOST &&
+              +StepResult::NOT_STARTED == +v1::StepReport::CAUSE_NOT_STARTED &&
+              +StepResult::LOST == +v1::StepReport::CAUSE_LOST);
 
 void FillHook(const std::vector<std::string>& patterns, Duration timeout, Plan::Hook& hook) {
   for (const std::string& pattern : patterns) {
@@ -50,8 +81,6 @@ void FillBatch(const v1::NodeOrder::Launch& launch, const Site& site, Plan::Batc
   const Settings& settings = site.settings;
   batch.set_script(launch.script().text());
   *batch.mutable_arguments() = spec.arguments();
-  for (std::string& entry : ScriptEnvironment(launch, site))
-    batch.add_environment(std::move(entry));
   batch.set_work_dir(spec.work_dir());
   batch.set_stdin_path(ExpandFilePattern(StdinPattern(job), job));
   batch.set_stdout_path(ExpandFilePattern(StdoutPattern(job), job));
@@ -65,14 +94,80 @@ void FillBatch(const v1::NodeOrder::Launch& launch, const Site& site, Plan::Batc
     limit.set_resource(wanted.resource());
     limit.set_value(wanted.value());
   }
-  if (settings.propagate_prio_process == 1) batch.set_nice(spec.process_priority());
-  if (settings.propagate_prio_process == 2) {
-    batch.set_nice(std::max(spec.process_priority(), getpriority(PRIO_PROCESS, 0) + 1));
+  if (const auto nice = NiceFor(settings, spec.process_priority())) batch.set_nice(*nice);
+  AddTaskHook("TaskProlog", settings.task_prolog, *batch.mutable_task_prologs());
+  AddTaskHook("TaskEpilog", settings.task_epilog, *batch.mutable_task_epilogs());
+  const auto& shares = job.status().shares();
+  if (const auto share = std::ranges::find(shares, site.node.name, &v1::NodeShare::node);
+      share != shares.end() && BindsTasks(settings)) {
+    for (const uint32_t cpu : KernelCpus(LocalMachine(), site.node.hardware, *share).ToVector())
+      batch.add_cpus(cpu);
   }
   if (spec.login_environment()) batch.set_login_timeout_seconds(settings.get_env_timeout.count());
 }
 
+void FillTaskEnvironment(const v1::Job& job, const std::vector<std::string>& of_script,
+                         Plan& plan) {
+  for (const std::string& entry : of_script) {
+    const auto [name, value] = SplitOnce(entry, '=');
+    if (std::ranges::count(kTaskVariables, name) > 0) plan.add_task_environment(entry);
+    if (name == "SLURM_JOB_END_TIME")
+      plan.set_end_time(ParseNumber<int64_t>(value.value_or("")).value_or(0));
+  }
+  plan.add_task_environment("SLURM_JOB_GROUP=" + job.spec().group());
+}
+
+void FillEndStep(const v1::NodeOrder::EndStep& order, Command::EndStep& end) {
+  const auto* ending = std::ranges::find(kStepEndings, order.how(), &StepEnding::order);
+  if (ending == std::end(kStepEndings)) ending = kStepEndings;
+  end.set_step(order.step());
+  end.set_how(ending->how);
+  end.set_why(std::string(ending->why));
+  end.mutable_ending()->set_cause(ending->cause);
+  end.mutable_ending()->set_failed_node(order.failed_node());
+}
+
+void FillSignal(const v1::NodeOrder::Signal& order, Command& command) {
+  const bool whole_job = order.step().empty();
+  if (whole_job ? order.target() == v1::SignalRequest::TARGET_BATCH : order.step() == "batch") {
+    command.set_signal_script(order.signal());
+  } else if (whole_job && order.target() == v1::SignalRequest::TARGET_ALL) {
+    command.set_signal_all(order.signal());
+  } else {
+    command.mutable_signal_steps()->set_step(order.step());
+    command.mutable_signal_steps()->set_signal(order.signal());
+  }
+}
+
+void FillExit(int wait_status, v1::ExitStatus& exit) {
+  exit.set_code(WEXITSTATUS(wait_status));
+  exit.set_signal(WTERMSIG(wait_status));
+}
+
+template <typename AnyReport>
+AnyReport ReportAbout(const AttemptKey& key) {
+  AnyReport report;
+  report.mutable_attempt()->set_job_id(key.job_id);
+  report.mutable_attempt()->set_number(key.number);
+  report.set_store_id(key.store_id);
+  return report;
+}
+
 }  // namespace
+
+std::optional<int> NiceFor(const Settings& settings, int submitted) {
+  if (settings.propagate_prio_process == 0) return std::nullopt;
+  if (settings.propagate_prio_process == 1) return submitted;
+  return std::max(submitted, getpriority(PRIO_PROCESS, 0) + 1);
+}
+
+void AddTaskHook(std::string_view name, const std::string& program,
+                 google::protobuf::RepeatedPtrField<TaskHook>& hooks) {
+  if (program.empty()) return;
+  TaskHook& hook = *hooks.Add();
+  hook.set_name(std::string(name));
+  hook.set_program(program);
+}
 
 Plan MakePlan(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const Site& site) {
   const Settings& settings = site.settings;
@@ -84,10 +179,14 @@ Plan MakePlan(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const 
   plan.set_await_release(launch.await_release());
   plan.set_deadline(launch.deadline());
   plan.set_kill_wait_seconds(settings.kill_wait.count());
-  if (launch.job().status().batch_host() == site.node.name)
+  const std::vector<std::string> environment = ScriptEnvironment(launch, site);
+  FillTaskEnvironment(launch.job(), environment, plan);
+  if (launch.has_script()) {
+    plan.mutable_batch()->mutable_environment()->Add(environment.begin(), environment.end());
     FillBatch(launch, site, *plan.mutable_batch());
-  if (launch.run_prolog())
-    FillHook(settings.prolog, settings.prolog_timeout, *plan.mutable_prolog());
+  }
+  FillHook(settings.prolog, settings.prolog_timeout, *plan.mutable_prolog());
+  plan.set_prolog_awaits_step(!launch.run_prolog() && !launch.has_script());
   FillHook(settings.epilog, settings.epilog_timeout, *plan.mutable_epilog());
   if (plan.prolog().programs_size() + plan.epilog().programs_size() > 0) {
     for (std::string& entry : HookEnvironment(launch.job(), site)) {
@@ -109,19 +208,15 @@ std::optional<Command> ToCommand(const v1::NodeOrder& order) {
       if (cause == order.terminate().cause()) why = words;
     }
   }
-  if (order.signal().target() == v1::SignalRequest::TARGET_BATCH)
-    command.set_signal_script(order.signal().signal());
-  if (order.signal().target() == v1::SignalRequest::TARGET_ALL)
-    command.set_signal_all(order.signal().signal());
+  if (order.has_signal()) FillSignal(order.signal(), command);
+  if (order.has_end_step()) FillEndStep(order.end_step(), *command.mutable_end_step());
+  if (order.has_forget_step()) command.set_forget_step(order.forget_step());
   if (command.kind_case() == Command::KIND_NOT_SET) return std::nullopt;
   return command;
 }
 
 Report ToReport(const AttemptKey& key, const Progress& progress) {
-  Report report;
-  report.mutable_attempt()->set_job_id(key.job_id);
-  report.mutable_attempt()->set_number(key.number);
-  report.set_store_id(key.store_id);
+  auto report = ReportAbout<Report>(key);
   report.set_phase(static_cast<Report::Phase>(progress.phase()));
   report.set_fault(static_cast<Report::Fault>(progress.fault()));
   report.set_detail(progress.detail());
@@ -130,17 +225,22 @@ Report ToReport(const AttemptKey& key, const Progress& progress) {
   report.set_epilog_failed(progress.epilog_failed());
   report.set_timed_out(progress.timed_out());
   if (!progress.has_wait_status()) return report;
+  FillExit(progress.wait_status(), *report.mutable_exit());
+  CopyUsage(progress, *report.mutable_usage());
+  return report;
+}
 
-  const int status = progress.wait_status();
-  report.mutable_exit()->set_code(WEXITSTATUS(status));
-  report.mutable_exit()->set_signal(WTERMSIG(status));
+v1::StepReport ToReport(const AttemptKey& key, const StepResult& result) {
+  auto report = ReportAbout<v1::StepReport>(key);
+  report.set_step(result.step());
+  report.set_cause(static_cast<v1::StepReport::Cause>(result.cause()));
+  report.set_end_time(result.end_time());
+  if (!result.has_wait_status()) return report;
+  FillExit(result.wait_status(), *report.mutable_exit());
   v1::Usage& usage = *report.mutable_usage();
-  usage.set_user_cpu_microseconds(progress.user_cpu_microseconds());
-  usage.set_system_cpu_microseconds(progress.system_cpu_microseconds());
-  usage.set_max_rss_bytes(progress.max_rss_bytes());
-  usage.set_read_bytes(progress.read_bytes());
-  usage.set_written_bytes(progress.written_bytes());
-  usage.set_major_faults(progress.major_faults());
+  CopyUsage(result.usage(), usage);
+  usage.set_total_rss_bytes(result.usage().total_rss_bytes());
+  usage.set_max_rss_task(result.usage().max_rss_task());
   return report;
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 
 #include "noded/launch/job_environment.h"
 #include "noded/spool/spool.h"
@@ -17,5 +19,13 @@ Plan MakePlan(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const 
 std::optional<Command> ToCommand(const v1::NodeOrder& order);
 
 v1::AttemptReport ToReport(const AttemptKey& key, const Progress& progress);
+v1::StepReport ToReport(const AttemptKey& key, const StepResult& result);
+
+// The nice value that PropagatePrioProcess gives a job or step whose submitter had `submitted`.
+std::optional<int> NiceFor(const Settings& settings, int submitted);
+
+// Does nothing if `program` is empty.
+void AddTaskHook(std::string_view name, const std::string& program,
+                 google::protobuf::RepeatedPtrField<TaskHook>& hooks);
 
 }  // namespace sluice::node

@@ -1,104 +1,32 @@
 #include "noded/shepherd/children.h"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
-#include <csignal>
 #include <cstring>
-#include <ctime>
+#include <filesystem>
 #include <set>
 
 #include "common/base/file.h"
 #include "common/base/strings.h"
+#include "noded/shepherd/as_owner.h"
+#include "noded/shepherd/task_hooks.h"
 
 namespace sluice::node {
 namespace {
 
-using Strings = std::vector<std::string>;
-
 constexpr std::string_view kLoginMarker = "sluice-login-environment-follows";
-constexpr int kCannotRun = 127;
-
-constexpr int kKeptFd = STDERR_FILENO + 1;
-
-// A session of its own, and nothing of the shepherd's but `kept`, which becomes kKeptFd. A child
-// that hung on a file with the shepherd's socket open would hide the shepherd's death.
-void Detach(int kept = STDIN_FILENO) {
-  dup3(kept, kKeptFd, O_CLOEXEC);
-  closefrom(kKeptFd + 1);
-  setsid();
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-}
-
-Status BecomeOwner(const Plan::Owner& owner) {
-  if (geteuid() != 0) {
-    if (geteuid() == owner.uid()) return {};
-    return Failure("the node's daemon is not root, so it cannot run a job of {}", owner.name());
-  }
-  // To the kernel, -1 means that the id is to stay as it is.
-  if (owner.uid() == static_cast<uid_t>(-1) || owner.gid() == static_cast<gid_t>(-1)) {
-    return Failure("the job has no valid owner");
-  }
-  if (setgroups(owner.groups_size(), owner.groups().data()) != 0 || setgid(owner.gid()) != 0 ||
-      setuid(owner.uid()) != 0) {
-    return SystemFailure(fmt::format("cannot become user {}", owner.name()));
-  }
-  return {};
-}
-
-std::vector<char*> Pointers(const Strings& strings) {
-  std::vector<char*> pointers;
-  for (const std::string& each : strings) pointers.push_back(const_cast<char*>(each.c_str()));
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-void Exec(const std::string& program, const Strings& arguments, const Strings& environment) {
-  execve(program.c_str(), Pointers(arguments).data(), Pointers(environment).data());
-}
-
-std::string LocalTime(time_t seconds) {
-  tm parts{};
-  char text[32];
-  return {text, strftime(text, sizeof text, "%FT%T", localtime_r(&seconds, &parts))};
-}
-
-void PrintError(int fd, std::string_view text) {
-  timespec now{};
-  clock_gettime(CLOCK_REALTIME, &now);
-  const std::string line =
-      fmt::format("[{}.{:03}] error: {}\n", LocalTime(now.tv_sec), now.tv_nsec / 1'000'000, text);
-  (void)WriteAll(fd, line);
-}
-
-bool MakeParents(const std::string& path) {
-  for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
-    if (mkdir(path.substr(0, slash).c_str(), 0777) != 0 && errno != EEXIST) return false;
-  }
-  return true;
-}
 
 Status Redirect(int stream, const std::string& path, int flags) {
-  flags |= O_NOCTTY;
-  Fd file(open(path.c_str(), flags, 0666));
-  if (!file.valid() && errno == ENOENT && (flags & O_CREAT) != 0 && MakeParents(path)) {
-    file.Reset(open(path.c_str(), flags, 0666));
-  }
-  if (!file.valid() || dup2(file.get(), stream) < 0) return SystemFailure("cannot open " + path);
-  return {};
+  ASSIGN_OR_RETURN(const Fd file, OpenStream(path, flags));
+  return dup2(file.get(), stream) < 0 ? SystemFailure("cannot open " + path) : Status();
 }
 
 Status OpenStreams(const Plan::Batch& batch) {
-  // Every writer appends, so that a notice or another task of an array overwrites nothing.
-  const int flags = O_WRONLY | O_CREAT | O_APPEND | (batch.append() ? 0 : O_TRUNC);
+  const int flags = OutputFlags(batch.append());
   RETURN_IF_REFUSED(Redirect(STDIN_FILENO, batch.stdin_path(), O_RDONLY));
   RETURN_IF_REFUSED(Redirect(STDOUT_FILENO, batch.stdout_path(), flags));
   if (batch.stderr_path() != batch.stdout_path()) {
@@ -106,43 +34,6 @@ Status OpenStreams(const Plan::Batch& batch) {
   }
   dup2(STDOUT_FILENO, STDERR_FILENO);
   return {};
-}
-
-Status EnterWorkDir(const std::string& folder) {
-  if (chdir(folder.c_str()) == 0) return {};
-  PrintError(STDERR_FILENO, fmt::format("couldn't chdir to `{}': {}: going to /tmp instead", folder,
-                                        std::strerror(errno)));
-  return chdir("/tmp") == 0 ? Status() : SystemFailure("cannot enter /tmp");
-}
-
-// The submitter's TMPDIR need not exist on this node.
-void ProvideTmpDir(Strings& environment) {
-  constexpr std::string_view kName = "TMPDIR=";
-  const auto entry = std::ranges::find_if(
-      environment, [&](const std::string& variable) { return variable.starts_with(kName); });
-  if (entry != environment.end()) {
-    const std::string folder = entry->substr(kName.size());
-    if ((mkdir(folder.c_str(), 0700) == 0 || errno == EEXIST) &&
-        access(folder.c_str(), W_OK | X_OK) == 0) {
-      return;
-    }
-    PrintError(STDERR_FILENO,
-               fmt::format("Unable to create TMPDIR [{}]: {}", folder, std::strerror(errno)));
-    PrintError(STDERR_FILENO, "Setting TMPDIR to /tmp");
-    environment.erase(entry);
-  }
-  environment.emplace_back("TMPDIR=/tmp");
-}
-
-void ApplyLimits(const Plan::Batch& batch) {
-  if (batch.has_nice()) setpriority(PRIO_PROCESS, 0, batch.nice());
-  for (const Plan::Limit& wanted : batch.limits()) {
-    const auto resource = static_cast<__rlimit_resource>(wanted.resource());
-    rlimit limit{};
-    if (getrlimit(resource, &limit) != 0) continue;
-    limit.rlim_cur = std::min<rlim_t>(wanted.value(), limit.rlim_max);
-    setrlimit(resource, &limit);
-  }
 }
 
 void Require(const Status& status, Progress::Fault fault) {
@@ -153,6 +44,12 @@ void Require(const Status& status, Progress::Fault fault) {
   progress.set_detail(status.refusal().message().substr(0, PIPE_BUF - 16));
   (void)WriteAll(kKeptFd, progress.SerializeAsString());
   _exit(EXIT_FAILURE);
+}
+
+Environment BatchEnvironment(const Plan::Batch& batch, pid_t script) {
+  Environment environment(batch.environment());
+  environment.Put(fmt::format("SLURM_TASK_PID={}", script));
+  return environment;
 }
 
 Strings BareLogin(const Plan::Owner& owner) {
@@ -173,13 +70,14 @@ void ExecScript(const Plan& plan, const std::string& script_path, int faults) {
     Require(SystemFailure("cannot run " + script_path), Progress::LAUNCH);
   }
 
-  Strings environment(batch.environment().begin(), batch.environment().end());
-  environment.push_back(fmt::format("SLURM_TASK_PID={}", getpid()));
+  Environment environment = BatchEnvironment(batch, getpid());
   ProvideTmpDir(environment);
+  BindTo(batch.cpus());
+  RunTaskPrologs(batch.task_prologs(), environment);
   Strings arguments = {script_path};
   arguments.insert(arguments.end(), batch.arguments().begin(), batch.arguments().end());
   const std::vector<char*> argv = Pointers(arguments);
-  const std::vector<char*> envp = Pointers(environment);
+  const std::vector<char*> envp = Pointers(environment.entries());
   // Last, since a limit may leave no room for the work above.
   ApplyLimits(batch);
   execve(script_path.c_str(), argv.data(), envp.data());
@@ -191,6 +89,12 @@ void ExecScript(const Plan& plan, const std::string& script_path, int faults) {
                                : script_path;
   PrintError(STDERR_FILENO, fmt::format("execve(): {}: {}", what, std::strerror(error)));
   _exit(error);
+}
+
+void RunScriptEpilogs(const Plan& plan, pid_t script) {
+  const Plan::Batch& batch = plan.batch();
+  RunTaskEpilogs(plan.owner(), batch.task_epilogs(), batch.work_dir(),
+                 BatchEnvironment(batch, script));
 }
 
 void ExecLoginShell(const Plan::Owner& owner, int output) {
@@ -252,8 +156,14 @@ void WriteNotice(const Plan& plan, std::string_view text) {
 }
 
 void WriteCancellation(const Plan& plan, std::string_view cause) {
-  WriteNotice(plan, fmt::format("*** JOB {} ON {} CANCELLED AT {} {} ***", plan.job_id(),
-                                plan.node(), LocalTime(time(nullptr)), cause));
+  WriteNotice(plan, Cancellation(fmt::format("JOB {}", plan.job_id()), plan.node(), cause));
+}
+
+void RemoveAsOwner(const Plan::Owner& owner, const std::string& path) {
+  Detach();
+  std::error_code ignored;
+  if (BecomeOwner(owner).ok()) std::filesystem::remove_all(path, ignored);
+  _exit(EXIT_SUCCESS);
 }
 
 }  // namespace sluice::node

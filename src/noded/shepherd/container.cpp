@@ -1,6 +1,5 @@
 #include "noded/shepherd/container.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <sys/stat.h>
@@ -8,28 +7,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
-#include <map>
-#include <memory>
 
 #include "common/base/strings.h"
+#include "noded/shepherd/process_table.h"
 
 namespace sluice::node {
 namespace {
 
-// A process that forks faster than this many passes can follow is left to Kill.
+// A process that forks faster than this many passes can follow is left to Clear.
 constexpr int kMaxSignalPasses = 8;
-
-std::vector<std::string> Subfolders(const std::string& folder) {
-  std::vector<std::string> names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
-  }
-  return names;
-}
 
 void CollectMembers(const std::string& cgroup, std::vector<pid_t>& members) {
   if (const Result<std::string> text = ReadFile(cgroup + "/cgroup.procs"); text.ok()) {
@@ -59,57 +48,74 @@ bool HasChildren() {
 
 }  // namespace
 
+Container Container::ForStep(std::string_view step) const {
+  return Container(cgroup_.empty() ? "" : fmt::format("{}/step_{}", cgroup_, step));
+}
+
 Status Container::Create() {
   if (cgroup_.empty()) return {};
-  for (const std::string& path : {cgroup_, StepPath()}) {
+  for (const std::string& path : {cgroup_.substr(0, cgroup_.rfind('/')), cgroup_}) {
     if (mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return SystemFailure(path);
   }
-  step_.Reset(open(StepPath().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  return step_.valid() ? Status() : SystemFailure(StepPath());
+  folder_.Reset(open(cgroup_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder_.valid() ? Status() : SystemFailure(cgroup_);
 }
 
 pid_t Container::Fork() const {
-  if (!step_.valid()) return fork();
+  if (!folder_.valid()) return fork();
   clone_args arguments{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD};
-  arguments.cgroup = step_.get();
+  arguments.cgroup = folder_.get();
   const auto born = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
   if (born >= 0 || errno == EAGAIN || errno == ENOMEM) return born;
   // Old kernels and some containers lack clone3. Moving a process takes milliseconds.
   const pid_t pid = fork();
-  if (pid == 0 && !WriteTo(StepPath() + "/cgroup.procs", "0")) _exit(EXIT_FAILURE);
+  if (pid == 0 && !WriteTo(cgroup_ + "/cgroup.procs", "0")) _exit(EXIT_FAILURE);
   return pid;
 }
 
-std::vector<pid_t> Container::Members() const {
+std::vector<pid_t> Container::Members(const Spared& spared) const {
   std::vector<pid_t> members;
   if (IsPopulated()) {
     CollectMembers(cgroup_, members);
+    if (!spared.empty()) {
+      std::erase_if(
+          members, [&](pid_t pid) { return spared.contains(pid) || spared.contains(getsid(pid)); });
+    }
   } else if (HasChildren()) {
-    members = Descendants();
+    members = ProcessTable().Beneath(getpid(), spared);
   }
   return members;
 }
 
-void Container::Signal(int signal, pid_t first) const {
+void Container::Signal(int signal, const std::vector<pid_t>& first, const Spared& spared) const {
   std::set<pid_t> reached;
   const auto reach = [&](pid_t pid) {
     if (reached.insert(pid).second) kill(pid, signal);
   };
   // Listed beforehand, since what a handler starts in answer to the signal should not get it too.
-  std::vector<pid_t> members = Members();
-  if (first != 0) reach(first);
+  std::vector<pid_t> members = Members(spared);
+  for (const pid_t pid : first) reach(pid);
   for (int pass = 1;; ++pass) {
     const size_t before = reached.size();
     for (const pid_t pid : members) reach(pid);
     if (signal != SIGSTOP || pass == kMaxSignalPasses || (pass > 1 && reached.size() == before))
       return;
-    members = Members();
+    members = Members(spared);
   }
 }
 
-void Container::Kill() const {
-  if (IsPopulated() && WriteTo(cgroup_ + "/cgroup.kill", "1")) return;
-  Signal(SIGKILL, 0);
+bool Container::KillCgroup() const {
+  return IsPopulated() && WriteTo(cgroup_ + "/cgroup.kill", "1");
+}
+
+void Container::Clear(const Waiter& wait) const {
+  // Killing again and again catches what forks where there is no cgroup.kill.
+  for (Span pause = std::chrono::microseconds{200}; !IsEmpty();
+       pause = std::min<Span>(pause * 2, std::chrono::milliseconds{500})) {
+    if (!KillCgroup()) Signal(SIGKILL, {}, {});
+    wait([&] { return IsEmpty(); }, pause);
+  }
+  if (!cgroup_.empty()) RemoveTree(cgroup_);
 }
 
 bool Container::IsPopulated() const {
@@ -120,36 +126,5 @@ bool Container::IsPopulated() const {
 }
 
 bool Container::IsEmpty() const { return !HasChildren() && !IsPopulated(); }
-
-void Container::Remove() const {
-  if (cgroup_.empty()) return;
-  RemoveTree(StepPath());
-  RemoveTree(cgroup_);
-}
-
-std::vector<pid_t> Descendants(const std::set<pid_t>& spared) {
-  std::multimap<pid_t, pid_t> children;
-  std::set<pid_t> dead;
-  for (const std::string& name : Subfolders("/proc")) {
-    const std::optional<pid_t> pid = ParseNumber<pid_t>(name);
-    if (!pid || spared.contains(*pid)) continue;
-    const Result<std::string> stat = ReadFile(fmt::format("/proc/{}/stat", name));
-    if (!stat.ok()) continue;
-    // "PID (COMMAND) STATE PARENT ...", where the command may hold anything.
-    const auto fields = SplitList(std::string_view(*stat).substr(stat->rfind(')') + 1), ' ');
-    constexpr size_t kThreadCount = 17;
-    if (fields.size() <= kThreadCount) continue;
-    children.emplace(ParseNumber<pid_t>(fields[1]).value_or(0), *pid);
-    // A process whose first thread has ended looks like a zombie while the others run.
-    if (fields[0] == "Z" && fields[kThreadCount] == "1") dead.insert(*pid);
-  }
-  std::vector<pid_t> found = {getpid()};
-  for (size_t i = 0; i < found.size(); ++i) {
-    while (const auto child = children.extract(found[i])) found.push_back(child.mapped());
-  }
-  dead.insert(getpid());
-  std::erase_if(found, [&](pid_t pid) { return dead.contains(pid); });
-  return found;
-}
 
 }  // namespace sluice::node

@@ -8,17 +8,26 @@
 
 namespace sluice::node {
 
-std::optional<Command> DaemonChannel::Receive() {
+void DaemonChannel::Watch(Poller& poller, std::function<void()> on_ready) {
+  // A daemon's connection has always ended by the time that the next daemon starts.
+  poller.Add(daemon_.valid() ? daemon_.get() : listener_.get(), POLLIN, std::move(on_ready));
+  if (!unsent_.empty()) poller.Add(daemon_.get(), POLLOUT, [this] { Deliver(); });
+}
+
+std::optional<Command> DaemonChannel::Receive(Fd& enclosed) {
   while (true) {
     if (!daemon_.valid()) {
       Fd peer(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
       if (!peer.valid()) return std::nullopt;
       if (const auto who = PeerOf(peer.get()); !who || who->uid != geteuid()) continue;
       daemon_ = std::move(peer);
+      unsent_.clear();
+      for (const auto& [step, packet] : steps_) unsent_.push_back(packet);
+      if (!attempt_.empty()) unsent_.push_back(attempt_);
       Deliver();
     }
     errno = 0;
-    if (const std::optional<std::string> packet = ReceivePacket(daemon_.get())) {
+    if (const std::optional<std::string> packet = ReceivePacket(daemon_.get(), &enclosed)) {
       if (Command command; command.ParseFromString(*packet)) return command;
     } else if (errno == EAGAIN) {
       return std::nullopt;
@@ -30,12 +39,15 @@ std::optional<Command> DaemonChannel::Receive() {
 }
 
 void DaemonChannel::Publish(const Progress& progress) {
-  published_ = progress.SerializeAsString();
+  std::string& packet = progress.has_step() ? steps_[progress.step().step()] : attempt_;
+  packet = progress.SerializeAsString();
+  if (daemon_.valid()) unsent_.push_back(packet);
   Deliver();
 }
 
 void DaemonChannel::Deliver() {
-  delivered_ = daemon_.valid() && !published_.empty() && SendPacket(daemon_.get(), published_);
+  while (!unsent_.empty() && SendPacket(daemon_.get(), unsent_.front())) unsent_.pop_front();
+  delivered_ = daemon_.valid() && unsent_.empty();
 }
 
 }  // namespace sluice::node

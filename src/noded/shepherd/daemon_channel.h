@@ -2,10 +2,14 @@
 // connect at any moment.
 #pragma once
 
+#include <deque>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 
 #include "common/base/file.h"
+#include "noded/shepherd/poller.h"
 #include "sluice/node/shepherd.pb.h"
 
 namespace sluice::node {
@@ -14,17 +18,18 @@ class DaemonChannel {
  public:
   explicit DaemonChannel(Fd listener) : listener_(std::move(listener)) {}
 
-  // The descriptor that becomes readable when Receive has something to do. A daemon's connection
-  // has always ended by the time that the next daemon starts.
-  int fd() const { return daemon_.valid() ? daemon_.get() : listener_.get(); }
+  // `on_ready` is called when Receive has something to do.
+  void Watch(Poller& poller, std::function<void()> on_ready);
 
-  // The next command, if one is waiting.
-  std::optional<Command> Receive();
+  // The next command, if one is waiting, and the descriptor that came with it.
+  std::optional<Command> Receive(Fd& enclosed);
 
-  // Tells the present daemon, and any that connects later.
+  // Tells the present daemon, and any that connects later: the attempt's last Progress, after that
+  // of each step which is not forgotten.
   void Publish(const Progress& progress);
+  void Forget(const std::string& step) { steps_.erase(step); }
 
-  // Whether a daemon was sent what was published last.
+  // Whether a daemon was sent all that was published.
   bool delivered() const { return delivered_; }
 
  private:
@@ -32,7 +37,9 @@ class DaemonChannel {
 
   const Fd listener_;
   Fd daemon_;
-  std::string published_;
+  std::string attempt_;
+  std::map<std::string, std::string> steps_;
+  std::deque<std::string> unsent_;
   bool delivered_ = false;
 };
 

@@ -8,15 +8,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstdio>
-#include <cstring>
 #include <set>
-#include <span>
 
 #include "common/base/unix_socket.h"
-#include "noded/shepherd/container.h"
+#include "noded/shepherd/process_table.h"
 #include "noded/shepherd/shepherd.h"
 
 namespace sluice::node {
@@ -27,8 +24,7 @@ constexpr int kMaxSweeps = 500;
 
 class Nursery {
  public:
-  // `title` is the memory that ps shows as the command line.
-  Nursery(Fd daemon, std::span<char> title) : daemon_(std::move(daemon)), title_(title) {
+  explicit Nursery(Fd daemon) : daemon_(std::move(daemon)) {
     for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
     // Jobs go on when an init system or a careless killall stops the daemon.
     sigset_t signals;
@@ -71,9 +67,7 @@ class Nursery {
     signals_.Reset();
     Result<Record> record = ReadRecord(folder);
     if (!record.ok()) _exit(EXIT_FAILURE);
-    std::ranges::fill(title_, '\0');
-    fmt::format_to_n(title_.data(), title_.size(), "sluice-shepherd: job {}",
-                     record->plan.job_id());
+    SetTitle(fmt::format("job {}", record->plan.job_id()));
     RunShepherd(folder, *std::move(record), std::move(listener));
     _exit(EXIT_SUCCESS);
   }
@@ -92,7 +86,7 @@ class Nursery {
   // Without a cgroup, all that tells a dead shepherd's processes is that they have fallen to us.
   void KillOrphans() const {
     for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
-      const std::vector<pid_t> orphans = Descendants(shepherds_);
+      const std::vector<pid_t> orphans = ProcessTable().Beneath(getpid(), shepherds_);
       if (orphans.empty()) return;
       for (const pid_t pid : orphans) kill(pid, SIGKILL);
       usleep(2000);
@@ -101,7 +95,6 @@ class Nursery {
 
   Fd daemon_;
   Fd signals_;
-  const std::span<char> title_;
   std::set<pid_t> shepherds_;
   bool adopts_orphans_ = false;
 };
@@ -109,7 +102,7 @@ class Nursery {
 }  // namespace
 }  // namespace sluice::node
 
-int main(int /*argc*/, char** argv) {
+int main() {
   int type = 0;
   socklen_t size = sizeof type;
   if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_TYPE, &type, &size) != 0 || type != SOCK_SEQPACKET) {
@@ -124,6 +117,6 @@ int main(int /*argc*/, char** argv) {
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null.get(), stream);
   }
   if (chdir("/") != 0) return EXIT_FAILURE;
-  sluice::node::Nursery(std::move(daemon), {argv[0], std::strlen(argv[0])}).Run();
+  sluice::node::Nursery(std::move(daemon)).Run();
   return EXIT_SUCCESS;
 }

@@ -2,15 +2,13 @@
 
 #include <fcntl.h>
 #include <malloc.h>
-#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <climits>
 #include <csignal>
@@ -21,16 +19,17 @@
 #include "noded/shepherd/children.h"
 #include "noded/shepherd/container.h"
 #include "noded/shepherd/daemon_channel.h"
+#include "noded/shepherd/errands.h"
+#include "noded/shepherd/keeper.h"
+#include "noded/shepherd/poller.h"
+#include "noded/shepherd/reaper.h"
+#include "noded/shepherd/steps.h"
 
 namespace sluice::node {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Span = Clock::duration;
-using std::chrono::microseconds;
 using std::chrono::milliseconds;
 
-constexpr Span kForever = std::chrono::years{100};
 // An end is news of its own only if cleaning up takes longer than this.
 constexpr Span kSlowCleanUp = milliseconds{50};
 // A file system that hangs must not hold up the end of a job.
@@ -39,34 +38,16 @@ constexpr size_t kMaxLoginOutput = size_t{4} << 20;
 
 Span OrForever(uint32_t seconds) { return seconds == 0 ? kForever : Duration{seconds}; }
 
-int64_t Microseconds(timeval time) { return time.tv_sec * 1'000'000 + time.tv_usec; }
-
-void AddUsage(const rusage& usage, Progress& total) {
-  constexpr int64_t kBlock = 512;
-  total.set_user_cpu_microseconds(total.user_cpu_microseconds() + Microseconds(usage.ru_utime));
-  total.set_system_cpu_microseconds(total.system_cpu_microseconds() + Microseconds(usage.ru_stime));
-  total.set_max_rss_bytes(std::max<int64_t>(total.max_rss_bytes(), usage.ru_maxrss * 1024));
-  total.set_read_bytes(total.read_bytes() + usage.ru_inblock * kBlock);
-  total.set_written_bytes(total.written_bytes() + usage.ru_oublock * kBlock);
-  total.set_major_faults(total.major_faults() + usage.ru_majflt);
-}
-
-Fd ChildSignals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  return Fd(signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK));
-}
-
 // The attempt's life reads top to bottom from Run. Whenever it waits, it does so in Await, which
 // reaps children and takes commands meanwhile.
 class Shepherd {
  public:
-  Shepherd(const std::string& folder, Plan plan, Fd listener)
+  Shepherd(const std::string& folder, Record record, Fd listener)
       : folder_(folder),
-        plan_(std::move(plan)),
+        plan_(std::move(record.plan)),
         container_(plan_.cgroup()),
         daemon_(std::move(listener)),
+        steps_(folder, plan_, daemon_, record.steps),
         released_(!plan_.await_release()) {}
 
   void Run(const std::optional<Progress>& earlier) {
@@ -79,6 +60,7 @@ class Shepherd {
     } else if (Prepare()) {
       plan_.has_batch() ? RunScript() : void(Await([&] { return ending_.has_value(); }));
     }
+    EndSteps();
     EmptyContainer();
     RunEpilog();
     announce_at_.reset();
@@ -93,17 +75,25 @@ class Shepherd {
   bool Prepare() {
     if (!Require(AppendProgress(folder_, progress_), Progress::LAUNCH)) return false;
     TakeCommands();
+    if (plan_.prolog_awaits_step()) {
+      AnnounceReady();
+      Await([&] { return ending_ || steps_.AnyWaiting(); });
+    }
     if (ending_ || !Require(RunHook(plan_.prolog(), {"SLURM_SCRIPT_CONTEXT=prolog_slurmd"}),
                             Progress::PROLOG)) {
       return false;
     }
-    if (plan_.await_release()) {
-      Save(Progress::READY);
-      daemon_.Publish(progress_);
-    }
+    AnnounceReady();
     // Only now, so that a service that the prolog started is not taken for part of the job.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!ending_) steps_.Open();
     return true;
+  }
+
+  void AnnounceReady() {
+    if (!plan_.await_release() || progress_.phase() == Progress::READY) return;
+    Save(Progress::READY);
+    daemon_.Publish(progress_);
   }
 
   bool MayStart() {
@@ -113,21 +103,35 @@ class Shepherd {
   }
 
   void RunScript() {
-    if (!Require(container_.Create(), Progress::LAUNCH) ||
-        !Require(WriteScript(), Progress::LAUNCH))
+    if (!Require(batch_.Create(), Progress::LAUNCH) || !Require(WriteScript(), Progress::LAUNCH))
       return;
     if (plan_.batch().has_login_timeout_seconds() &&
         !(MayStart() && Require(LoadLoginVariables(), Progress::JOB_FILES))) {
       return;
     }
     if (!MayStart() || !Require(StartScript(), Progress::LAUNCH)) return;
+    const pid_t script = script_;
     const auto ended = [&] { return script_ == 0 || ending_; };
     if (!Await(ended, milliseconds{100})) {
       Shrink();
       Await(ended);
     }
     if (script_ != 0) AskToEnd();
-    if (script_ == 0) progress_.set_leftover_processes(container_.Members().size());
+    if (script_ == 0) progress_.set_leftover_processes(batch_.Members(steps_.Processes()).size());
+    if (plan_.batch().task_epilogs_size() > 0 && progress_.fault() == Progress::NO_FAULT)
+      RunTaskEpilog(script);
+  }
+
+  void RunTaskEpilog(pid_t script) {
+    if (script_ != 0) SignalBatch(SIGKILL);
+    if ((helper_ = batch_.Fork()) == 0) RunScriptEpilogs(plan_, script);
+    Await([&] { return helper_ <= 0 || ending_; });
+    Await([&] { return helper_ <= 0; }, kHelperPatience);
+  }
+
+  void SignalBatch(int signal) const {
+    // The script first, or it could see a child die and exit with a status of its own.
+    batch_.Signal(signal, std::vector<pid_t>(script_ != 0 ? 1 : 0, script_), steps_.Processes());
   }
 
   Status WriteScript() const {
@@ -144,7 +148,7 @@ class Shepherd {
   Status LoadLoginVariables() {
     // Not a pipe, which an agent that a profile starts would keep open.
     const Fd output(memfd_create("login", MFD_CLOEXEC));
-    if (!output.valid() || (helper_ = container_.Fork()) < 0)
+    if (!output.valid() || (helper_ = batch_.Fork()) < 0)
       return SystemFailure("cannot start a login shell");
     if (helper_ == 0) ExecLoginShell(plan_.owner(), output.get());
     const uint32_t timeout = plan_.batch().login_timeout_seconds();
@@ -163,7 +167,7 @@ class Shepherd {
     if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0) return SystemFailure("pipe");
     start_faults_.Reset(ends[0]);
     const Fd writer(ends[1]);
-    const pid_t pid = container_.Fork();
+    const pid_t pid = batch_.Fork();
     if (pid < 0) return SystemFailure("cannot start the script");
     if (pid == 0) ExecScript(plan_, ScriptPath(folder_), writer.get());
     script_ = pid;
@@ -172,6 +176,7 @@ class Shepherd {
 
   // A job that lasts should not hold its script and environment twice.
   void Shrink() {
+    if (plan_.batch().task_epilogs_size() > 0) return;
     Plan::Batch kept;
     kept.set_stderr_path(plan_.batch().stderr_path());
     plan_.mutable_batch()->Swap(&kept);
@@ -180,25 +185,37 @@ class Shepherd {
   }
 
   void AskToEnd() {
+    // Ahead of the script's signals, so that a step does not take its srun's word for the cause.
+    steps_.EndAll(*ending_);
     if (!ending_->empty()) {
-      if ((helper_ = container_.Fork()) == 0) WriteCancellation(plan_, *ending_);
+      if ((helper_ = batch_.Fork()) == 0) WriteCancellation(plan_, *ending_);
       Await([&] { return helper_ <= 0; }, kNoticePatience);
     }
-    container_.Signal(SIGCONT, script_);
-    // The script first, or it could see a child die and exit with a status of its own.
-    container_.Signal(SIGTERM, script_);
+    SignalBatch(SIGCONT);
+    SignalBatch(SIGTERM);
     Await([&] { return container_.IsEmpty(); }, Duration{plan_.kill_wait_seconds()});
   }
 
+  void EndSteps() {
+    steps_.EndAll(ending_.value_or(""));
+    if (!steps_.AnyKeeper()) return;
+    SignalBatch(SIGKILL);
+    Await([&] { return !steps_.AnyKeeper(); },
+          Duration{plan_.kill_wait_seconds()} + kKeeperPatience);
+  }
+
   void EmptyContainer() {
-    // Killing again and again catches what forks where there is no cgroup.kill.
-    for (Span pause = microseconds{200}; !container_.IsEmpty();
-         pause = std::min<Span>(pause * 2, milliseconds{500})) {
-      container_.Kill();
-      Await([&] { return container_.IsEmpty(); }, pause);
-    }
-    container_.Remove();
+    const Waiter wait = std::bind_front(&Shepherd::Await, this);
+    container_.Clear(wait);
+    steps_.GiveUp();
     unlink(ScriptPath(folder_).c_str());
+    // A keeper that was killed has left files there.
+    if (const std::string scratch = ScratchPath(folder_);
+        rmdir(scratch.c_str()) != 0 && errno == ENOTEMPTY) {
+      if ((helper_ = fork()) == 0) RemoveAsOwner(plan_.owner(), scratch);
+      Await([&] { return helper_ <= 0; }, kHelperPatience);
+      container_.Clear(wait);
+    }
   }
 
   void RunEpilog() {
@@ -238,12 +255,11 @@ class Shepherd {
       const Clock::time_point now = Clock::now();
       if (now >= give_up) return false;
       const Span wait = std::min(give_up - now, RunTimers(now));
-      const auto seconds = std::chrono::floor<Duration>(wait);
-      const timespec timeout{seconds.count(), std::chrono::nanoseconds(wait - seconds).count()};
-      pollfd watched[] = {{children_.get(), POLLIN}, {daemon_.fd(), POLLIN}};
-      ppoll(watched, std::size(watched), &timeout, nullptr);
-      if (watched[0].revents != 0) Reap();
-      if (watched[1].revents != 0) TakeCommands();
+      Poller poller;
+      steps_.Watch(poller);
+      poller.Add(reaper_.fd(), POLLIN, [&] { Reap(); });
+      daemon_.Watch(poller, [&] { TakeCommands(); });
+      poller.Wait(wait);
     }
     return true;
   }
@@ -268,18 +284,14 @@ class Shepherd {
   }
 
   void Reap() {
-    for (signalfd_siginfo info; read(children_.get(), &info, sizeof info) > 0;) {
-    }
-    int status = 0;
-    rusage usage{};
-    for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
-      if (pid == helper_) {
+    for (const Death& death : reaper_.Reap()) {
+      if (death.pid == helper_) {
         helper_ = 0;
-        helper_status_ = status;
-        continue;
+        helper_status_ = death.status;
+      } else if (!steps_.Bury(death.pid)) {
+        AddUsage(death.usage, progress_);
+        if (death.pid == script_) ScriptEnded(death.status);
       }
-      AddUsage(usage, progress_);
-      if (pid == script_) ScriptEnded(status);
     }
   }
 
@@ -298,10 +310,11 @@ class Shepherd {
   }
 
   void TakeCommands() {
-    while (const std::optional<Command> command = daemon_.Receive()) Obey(*command);
+    for (Fd enclosed; const std::optional<Command> command = daemon_.Receive(enclosed);)
+      Obey(*command, std::move(enclosed));
   }
 
-  void Obey(const Command& command) {
+  void Obey(const Command& command, Fd enclosed) {
     const bool running = script_ != 0;
     switch (command.kind_case()) {
       case Command::kRelease:
@@ -314,23 +327,51 @@ class Shepherd {
         if (running) kill(script_, command.signal_script());
         break;
       case Command::kSignalAll:
-        if (running) container_.Signal(command.signal_all(), script_);
+        if (running) SignalBatch(command.signal_all());
+        steps_.Signal("", command.signal_all());
         break;
       case Command::kSuspended:
         if (running && !ending_ && suspended_ != command.suspended()) {
-          container_.Signal(command.suspended() ? SIGSTOP : SIGCONT, script_);
+          SignalBatch(command.suspended() ? SIGSTOP : SIGCONT);
         }
+        steps_.Suspend(command.suspended());
         suspended_ = command.suspended();
         break;
       case Command::kDeadline:
+        if (plan_.deadline() != 0 && command.deadline() != 0)
+          plan_.set_end_time(plan_.end_time() + command.deadline() - plan_.deadline());
         plan_.set_deadline(command.deadline());
         break;
       case Command::kNotice:
-        if (running && container_.Fork() == 0) WriteNotice(plan_, command.notice());
+        if (running && batch_.Fork() == 0) WriteNotice(plan_, command.notice());
+        break;
+      case Command::kStepPlan:
+        step_plan_ = std::move(enclosed);
+        break;
+      case Command::kVisitor:
+        if (command.visitor().has_usage()) return steps_.TellUsage(BatchProcesses(), enclosed);
+        steps_.Admit(command.visitor(), std::move(enclosed), std::move(step_plan_));
+        break;
+      case Command::kSignalSteps:
+        steps_.Signal(command.signal_steps().step(), command.signal_steps().signal());
+        break;
+      case Command::kEndStep:
+        steps_.End(command.end_step());
+        break;
+      case Command::kForgetStep:
+        steps_.Forget(command.forget_step());
         break;
       case Command::KIND_NOT_SET:
         break;
     }
+  }
+
+  std::optional<StepProcesses> BatchProcesses() const {
+    if (script_ == 0) return std::nullopt;
+    StepProcesses batch{.reaper = getpid(), .tasks = {{0, script_}}, .spared = steps_.Processes()};
+    batch.reaped.emplace();
+    CopyUsage(progress_, *batch.reaped);
+    return batch;
   }
 
   bool Save(Progress::Phase phase) {
@@ -350,9 +391,14 @@ class Shepherd {
 
   const std::string& folder_;
   Plan plan_;
-  Container container_;
+  // The whole job's, and within it the script's.
+  const Container container_;
+  Container batch_ = container_.ForStep("batch");
   DaemonChannel daemon_;
-  const Fd children_ = ChildSignals();
+  Steps steps_;
+  // For the visitor that comes next.
+  Fd step_plan_;
+  const Reaper reaper_;
   Progress progress_;
 
   // Each is 0 unless it is running. The helper is a hook, a login shell or the writer of a notice.
@@ -371,7 +417,8 @@ class Shepherd {
 }  // namespace
 
 void RunShepherd(const std::string& folder, Record record, Fd listener) {
-  Shepherd(folder, std::move(record.plan), std::move(listener)).Run(record.progress);
+  const std::optional<Progress> earlier = record.progress;
+  Shepherd(folder, std::move(record), std::move(listener)).Run(earlier);
 }
 
 }  // namespace sluice::node

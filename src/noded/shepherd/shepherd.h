@@ -10,6 +10,7 @@
 namespace sluice::node {
 
 inline constexpr std::string_view kDueToTimeLimit = "DUE TO TIME LIMIT";
+inline constexpr std::string_view kDueToCancellation = "DUE to SIGNAL Terminated";
 
 // Returns once nothing of the attempt is left and the outcome is safe. If the record shows that an
 // earlier shepherd began, nothing is started again: this one only cleans up. Requires that SIGCHLD

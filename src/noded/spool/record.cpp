@@ -58,12 +58,19 @@ Result<Record> ReadRecord(const std::string& folder) {
   if (!TakeEntry(rest, record.plan) || record.plan.job_id() == 0) {
     return Failure("{}: it holds no plan", RecordPath(folder));
   }
-  for (Progress progress; TakeEntry(rest, progress);) record.progress = progress;
+  for (Progress progress; TakeEntry(rest, progress);) {
+    if (progress.has_step()) {
+      record.steps[progress.step().step()] = progress.step();
+    } else {
+      record.progress = progress;
+    }
+  }
   return record;
 }
 
 void RemoveFolder(const std::string& folder) {
   for (const auto path_in : {ScriptPath, SocketPath, RecordPath}) unlink(path_in(folder).c_str());
+  rmdir(ScratchPath(folder).c_str());
   rmdir(folder.c_str());
 }
 

@@ -1,0 +1,178 @@
+#include "noded/door.h"
+
+#include <endian.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "common/daemon/log.h"
+#include "noded/dial.h"
+#include "noded/wire/refusal.h"
+
+namespace sluice::node {
+namespace {
+
+// Well above the largest environment that execve(2) takes.
+constexpr size_t kMaxHello = size_t{16} << 20;
+constexpr size_t kMaxBytes = 3 * kMaxHello;
+constexpr size_t kMaxArrivals = 512;
+constexpr std::chrono::seconds kPatience{20};
+constexpr std::chrono::milliseconds kAcceptPause{100};
+
+}  // namespace
+
+Door::Door(EventLoop& loop, Fd listener, Authenticator& authenticator, const std::string& node,
+           Host host)
+    : loop_(loop),
+      listener_(std::move(listener)),
+      authenticator_(authenticator),
+      method_("/sluice.node.StepLink/" + node),
+      host_(std::move(host)) {
+  WatchListener();
+}
+
+Door::~Door() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  thread_.join();
+}
+
+void Door::WatchListener() {
+  loop_.Watch(listener_.get(), [this] { Accept(); });
+}
+
+void Door::Accept() {
+  Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
+  if (!socket.valid()) {
+    if (errno == EAGAIN || errno == ECONNABORTED) return;
+    // Out of descriptors, say. The connection stays in the queue, and would spin the loop.
+    loop_.Unwatch(listener_.get());
+    return loop_.After(kAcceptPause, [this] { WatchListener(); });
+  }
+  const uint64_t id = ++last_id_;
+  loop_.Watch(socket.get(), [this, id] { Read(id); });
+  arrivals_.emplace(id, Arrival{{std::move(socket)},
+                                FrameReader(kMaxHello),
+                                std::chrono::steady_clock::now() + kPatience});
+  if (!sweeping_) Sweep();
+  Read(id);
+}
+
+void Door::Read(uint64_t id) {
+  Arrival& arrival = arrivals_.at(id);
+  const int socket = arrival.guest.socket.get();
+  // A Hello counts with the length that it announces, which a real caller sends in one piece.
+  if (uint32_t length = 0; arrival.bytes == 0) {
+    const ssize_t count = recv(socket, &length, sizeof length, MSG_PEEK | MSG_DONTWAIT);
+    if (count < 0 && errno == EAGAIN) return MakeRoom();
+    if (count != sizeof length) return Dismiss(id, {});
+    if (be32toh(length) > kMaxHello)
+      return Dismiss(id, Refusal(Error::kInvalidRequest).Hint("the request is too large"));
+    bytes_ += arrival.bytes = sizeof length + be32toh(length);
+  }
+  if (!arrival.reader.FillOne(socket)) return Dismiss(id, {});
+  if (const std::optional<std::string_view> frame = arrival.reader.Next()) {
+    Hello hello;
+    if (!hello.ParseFromArray(frame->begin(), static_cast<int>(frame->size())))
+      return Dismiss(id, Refusal(Error::kInvalidRequest));
+    loop_.Unwatch(socket);
+    arrival.reader = FrameReader();
+    arrival.stage = Arrival::Stage::kProving;
+    const std::lock_guard lock(mutex_);
+    unproved_[id] = std::move(hello);
+    wake_.notify_one();
+  }
+  MakeRoom();
+}
+
+// A real caller is through in a moment, so those who have been here longest or hold most are not.
+void Door::MakeRoom() {
+  const Refusal full = Refusal(Error::kNodesBusy).Hint("too many connections are waiting");
+  if (arrivals_.size() > kMaxArrivals) Dismiss(arrivals_.begin()->first, full);
+  while (bytes_ > kMaxBytes) {
+    const auto held = [](const auto& entry) { return entry.second.bytes; };
+    Dismiss(std::ranges::max_element(arrivals_, {}, held)->first, full);
+  }
+}
+
+void Door::Sweep() {
+  while (!arrivals_.empty() &&
+         arrivals_.begin()->second.deadline < std::chrono::steady_clock::now()) {
+    const bool waiting = arrivals_.begin()->second.stage == Arrival::Stage::kWaiting;
+    Refusal late(Error::kTimedOut);
+    Dismiss(
+        arrivals_.begin()->first,
+        waiting ? std::move(late).Hint("the controller has not told the node of the job") : late);
+  }
+  sweeping_ = !arrivals_.empty();
+  if (sweeping_) loop_.After(std::chrono::seconds{1}, [this] { Sweep(); });
+}
+
+void Door::KeepProving() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [&] { return stopping_ || !unproved_.empty(); });
+    if (stopping_) return;
+    const auto next = unproved_.extract(unproved_.begin());
+    lock.unlock();
+    const Hello& hello = next.mapped();
+    Result<Identity> identity = authenticator_.Verify(hello.credential(), method_, hello.visit());
+    Visit visit;
+    if (identity.ok() && !visit.ParseFromString(hello.visit()))
+      identity = Refusal(Error::kInvalidRequest);
+    loop_.Post([this, id = next.key(), identity, visit = std::move(visit)]() mutable {
+      Proved(id, identity, std::move(visit));
+    });
+    lock.lock();
+  }
+}
+
+void Door::Proved(uint64_t id, const Result<Identity>& identity, Visit visit) {
+  const auto found = arrivals_.find(id);
+  if (found == arrivals_.end()) return;
+  if (!identity.ok()) return Dismiss(id, identity.refusal());
+  Arrival& arrival = found->second;
+  arrival.guest.uid = identity->uid;
+  arrival.guest.visit = std::move(visit);
+  arrival.stage = Arrival::Stage::kWaiting;
+  Present(id);
+}
+
+void Door::Retry() {
+  for (const auto& [id, arrival] : arrivals_) {
+    if (arrival.stage == Arrival::Stage::kWaiting) loop_.Post([this, each = id] { Present(each); });
+  }
+}
+
+void Door::Present(uint64_t id) {
+  const auto found = arrivals_.find(id);
+  if (found == arrivals_.end()) return;
+  if (const std::optional<Status> outcome = host_(found->second.guest)) Dismiss(id, *outcome);
+}
+
+void Door::Dismiss(uint64_t id, const Status& outcome) {
+  const auto entry = arrivals_.extract(id);
+  if (!entry) return;
+  const Arrival& arrival = entry.mapped();
+  const int socket = arrival.guest.socket.get();
+  bytes_ -= arrival.bytes;
+  if (arrival.stage == Arrival::Stage::kReading) loop_.Unwatch(socket);
+  if (arrival.stage == Arrival::Stage::kProving) {
+    const std::lock_guard lock(mutex_);
+    unproved_.erase(id);
+  }
+  if (outcome.ok()) return;
+  // Only for a user of the cluster, so that a stranger cannot fill the log.
+  if (arrival.stage == Arrival::Stage::kWaiting) {
+    log::Info("refused uid {} at {}: {}", arrival.guest.uid, PeerAddress(socket),
+              outcome.refusal().ToString());
+  }
+  TurnAway(socket, outcome.refusal());
+}
+
+}  // namespace sluice::node

@@ -1,0 +1,33 @@
+// Decides on a guest whose uid is proved, and takes it to its job's shepherd.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "noded/attempts.h"
+#include "noded/door.h"
+#include "sluice/v1/node_link.pb.h"
+#include "sluice/v1/step_service.pb.h"
+
+namespace sluice::node {
+
+class Reception {
+ public:
+  // `mpi_server` is the path of sluice-pmi.
+  Reception(Attempts& attempts, std::string mpi_server)
+      : attempts_(attempts), mpi_server_(std::move(mpi_server)) {}
+
+  void Trust(const v1::NodeOrder::Welcome& welcome) { welcome_ = welcome; }
+
+  // Absent if the guest has overtaken the controller's Welcome, or its job's Launch.
+  std::optional<Status> Receive(Guest& guest, const Site& site);
+
+ private:
+  Status Escort(Guest& guest, const v1::Ticket& ticket, const AttemptKey& key, const Site& site);
+
+  Attempts& attempts_;
+  const std::string mpi_server_;
+  std::optional<v1::NodeOrder::Welcome> welcome_;
+};
+
+}  // namespace sluice::node

@@ -1,0 +1,31 @@
+// The pipes and terminals between a keeper and its tasks.
+#pragma once
+
+#include <array>
+
+#include "common/base/file.h"
+#include "common/base/result.h"
+#include "sluice/node/shepherd.pb.h"
+
+namespace sluice::node {
+
+// A task's standard input, output and error. One that is not open stands for /dev/null.
+using TaskStreams = std::array<Fd, 3>;
+
+// The keeper's end does not block. The task's belongs to the owner, so that /dev/stdout can be
+// opened.
+struct Conduit {
+  Fd ours;
+  Fd theirs;
+};
+
+Result<Conduit> MakePipe(const Plan::Owner& owner, bool to_task);
+
+// A `raw` one changes no byte, and is only there so that the C library does not buffer.
+Result<Conduit> MakeTerminal(const Plan::Owner& owner, bool raw);
+
+void Resize(const Fd& terminal, const LaunchTasks::Terminal& size);
+
+Result<Fd> Duplicate(const Fd& fd);
+
+}  // namespace sluice::node
