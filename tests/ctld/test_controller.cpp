@@ -89,6 +89,14 @@ void TestController::Obey(const Order& order) {
     attempts[key].set_store_id(state_->store_id);
     if (!order.script_hash.empty()) ++starts_[key];
   }
+  if (message.has_end_step() && !nodes_.at(order.node).silent) {
+    // No srun ever comes to these nodes.
+    v1::NodeMessage answer;
+    *answer.mutable_step_report()->mutable_attempt() = message.attempt();
+    answer.mutable_step_report()->set_step(message.end_step().step());
+    answer.mutable_step_report()->set_cause(v1::StepReport::CAUSE_NOT_STARTED);
+    Receive(*state_, order.node, answer);
+  }
   if (message.has_terminate() && attempts.contains(key) && !slow_nodes_) {
     attempts[key].set_phase(v1::AttemptReport::PHASE_CLEAN);
     Report(order.node, attempts[key]);
@@ -103,11 +111,24 @@ void TestController::Report(const std::string& node, const v1::AttemptReport& re
 
 Result<JobId> TestController::TrySubmit(const std::string& spec, const Caller& caller,
                                         const std::string& request_id) {
+  return SubmitAll({spec}, caller, request_id);
+}
+
+JobId TestController::SubmitHet(const std::vector<std::string>& specs) {
+  return Must(SubmitAll(specs, kAlice, ""));
+}
+
+Result<JobId> TestController::SubmitAll(const std::vector<std::string>& specs, const Caller& caller,
+                                        const std::string& request_id) {
   Submission submission{
       .owner = caller, .script_hash = "script", .environment_hash = "environment"};
-  *submission.request.mutable_spec() = Proto<v1::JobSpec>(spec + " work_dir: '/'");
-  submission.request.mutable_script()->set_text("#!/bin/sh\n");
-  submission.request.set_request_id(request_id);
+  v1::SubmitRequest& request = submission.request;
+  for (const std::string& spec : specs) {
+    *(request.has_spec() ? request.add_more_components() : request.mutable_spec()) =
+        Proto<v1::JobSpec>(spec + " work_dir: '/'");
+  }
+  request.mutable_script()->set_text("#!/bin/sh\n");
+  request.set_request_id(request_id);
   const Result<v1::SubmitReply> reply = core::Submit(*state_, caller, std::move(submission));
   Settle();
   RETURN_IF_REFUSED(reply);

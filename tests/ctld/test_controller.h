@@ -57,6 +57,7 @@ class TestController {
   Result<JobId> TrySubmit(const std::string& spec, const Caller& caller = kAlice,
                           const std::string& request_id = "");
   JobId Submit(const std::string& spec, const Caller& caller = kAlice);
+  JobId SubmitHet(const std::vector<std::string>& specs);
   void Cancel(JobId id);
 
   // The script exits, and unless `linger` its nodes are clean at once.
@@ -89,6 +90,8 @@ class TestController {
     std::map<std::pair<JobId, uint32_t>, v1::AttemptReport> attempts;
   };
 
+  Result<JobId> SubmitAll(const std::vector<std::string>& specs, const Caller& caller,
+                          const std::string& request_id);
   void Obey(const Order& order);
   void Report(const std::string& node, const v1::AttemptReport& report);
 

@@ -75,6 +75,9 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kNoDefaultQos, RpcCode::kFailedPrecondition, "NO_DEFAULT_QOS", "This request would make it so some associations would not have access to their default qos."},
     {Error::kPreemptionLoop, RpcCode::kFailedPrecondition, "PREEMPTION_LOOP", "QOS Preemption loop detected"},
     {Error::kJobsActive, RpcCode::kFailedPrecondition, "JOBS_ACTIVE", "Job(s) active, cancel job(s) before remove"},
+    {Error::kStepLimit, RpcCode::kResourceExhausted, "STEP_LIMIT", "Step limit reached for this job"},
+    {Error::kHetComponent, RpcCode::kFailedPrecondition, "HET_COMPONENT", "Operation not permitted on individual component of heterogeneous job"},
+    {Error::kInvalidTicket, RpcCode::kPermissionDenied, "INVALID_TICKET", "Invalid job credential"},
 };
 // clang-format on
 

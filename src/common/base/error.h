@@ -75,6 +75,9 @@ enum class Error : uint8_t {
   kNoDefaultQos,
   kPreemptionLoop,
   kJobsActive,
+  kStepLimit,
+  kHetComponent,
+  kInvalidTicket,
 };
 
 // gRPC's status codes, so that naming one needs no gRPC header.

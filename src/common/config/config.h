@@ -36,6 +36,8 @@ struct NodeConfig {
   std::string gres_text;  // The Gres= value.
   std::vector<GresConfig> gres;
   uint32_t core_spec_count = 0;
+  // Abstract CPU ids: "0-1,8".
+  std::string cpu_spec_list;
   Mebibytes mem_spec_limit = 0;
   // From State= or a DownNodes line.
   State state = State::kUnknown;

@@ -126,6 +126,32 @@ struct Settings {
   Duration get_env_timeout{120};
   bool job_file_append = false;
   uint32_t propagate_prio_process = 0;
+  Duration unkillable_step_timeout{60};
+  std::string unkillable_step_program;
+  std::string health_check_program;
+  Duration health_check_interval{0};
+  Duration health_check_timeout{60};
+  Parameters health_check_node_state;
+  std::string reboot_program;
+  Duration resume_timeout{60};
+  // JobContainerType=job_container/tmpfs, or NamespaceType=namespace/tmpfs.
+  bool private_tmp = false;
+  bool use_pam = false;
+  Parameters job_acct_gather_params;
+
+  uint32_t max_step_count = 40'000;
+  uint32_t max_tasks_per_node = 512;
+  std::string mpi_default;
+  Parameters launch_parameters;
+  std::string interactive_step_options = "--interactive --preserve-env --pty $SHELL";
+  Parameters task_plugin;
+  Parameters task_plugin_param;
+  std::string task_prolog;
+  std::string task_epilog;
+  std::string srun_prolog;
+  std::string srun_epilog;
+  bool kill_on_bad_exit = false;
+  Duration wait_time{0};
 
   uint32_t first_job_id = 1;
   uint32_t max_job_count = 10'000;

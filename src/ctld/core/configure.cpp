@@ -3,6 +3,7 @@
 #include "common/base/strings.h"
 #include "ctld/core/account_setup.h"
 #include "ctld/core/allocation.h"
+#include "ctld/core/attendance.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
 #include "ctld/core/journal.h"
@@ -125,6 +126,7 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
   ASSIGN_OR_RETURN(const StoredAccounts accounts,
                    ReadAccounts(*state, owned->settings.cluster_name, snapshot.records));
   Install(*state, std::move(owned), std::move(inventory), accounts);
+  AwaitAttendance(*state);
 
   const bool from_backup = snapshot.records.contains(kRestoredMark);
   if (from_backup) state->Erase(kRestoredMark.first, kRestoredMark.second);

@@ -41,6 +41,7 @@ void Fire(State& state, const Timer& timer) {
       v1::NodeOrder ping;
       ping.mutable_ping();
       for (const Node& node : state.inventory.nodes) Send(state, node, ping);
+      state.effects.pinged = true;
       state.timers.insert({state.now + PingInterval(settings), timer.kind});
       return;
     }
@@ -56,13 +57,6 @@ void Fire(State& state, const Timer& timer) {
     case Timer::Kind::kBudgets:
       state.accounting->wake = sched::kNever;
       return EnforceBudgets(state);
-  }
-}
-
-void ReconsiderDependents(State& state) {
-  while (!state.to_reconsider.empty()) {
-    Job* job = state.FindJob(state.to_reconsider.extract(state.to_reconsider.begin()).value());
-    if (job != nullptr && job->IsPending()) Reconsider(state, *job);
   }
 }
 
@@ -83,6 +77,13 @@ void Advance(State& state, Time now) {
   state.now = now;
   while (!state.timers.empty() && state.timers.begin()->time <= now) {
     Fire(state, state.timers.extract(state.timers.begin()).value());
+  }
+}
+
+void ReconsiderDependents(State& state) {
+  while (!state.to_reconsider.empty()) {
+    Job* job = state.FindJob(state.to_reconsider.extract(state.to_reconsider.begin()).value());
+    if (job != nullptr && job->IsPending()) Reconsider(state, *job);
   }
 }
 

@@ -12,7 +12,10 @@ namespace sluice::core {
 // Sets the time, and does what has come due.
 void Advance(State& state, Time now);
 
-// Judges dependencies anew, resumes preempted jobs, and runs a slice of the scheduler's pass.
+// Judges anew the dependencies on jobs that have changed. Schedule and TakeEffects do it too.
+void ReconsiderDependents(State& state);
+
+// Resumes preempted jobs, and runs a slice of the scheduler's pass.
 void Schedule(State& state, uint64_t work);
 bool HasWork(const State& state);
 

@@ -1,7 +1,11 @@
 #include "ctld/core/dispatch.h"
 
+#include <ranges>
+
+#include "ctld/core/het_job.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/limits.h"
+#include "ctld/core/orders.h"
 #include "ctld/core/roster.h"
 
 namespace sluice::core {
@@ -21,6 +25,49 @@ class JobStarter : public sched::Dispatcher {
       for (const Bid& bid : record.bids) --state_.planner->queue().Find(bid.rank)->copies;
     }
     StartJob(state_, job, *entry.request.shape, placement, backfilled);
+    SendLaunches(state_, job, 0, job.status.shares_size());
+  }
+
+  std::vector<sched::Member> GangOf(const sched::Entry& entry) override {
+    const Job& job = state_.jobs.at(entry.rank.job);
+    if (MissingComponent(state_, job) != nullptr) return {};
+    std::vector<sched::Member> members;
+    for (const JobId id : ComponentsOf(state_, job)) {
+      sched::Member member;
+      for (const Bid& bid : state_.jobs.at(id).bids)
+        member.push_back(state_.planner->queue().Find(bid.rank));
+      if (!member.empty()) members.push_back(std::move(member));
+    }
+    return members;
+  }
+
+  void StartGang(std::span<const sched::Seat> seats, bool backfilled) override {
+    std::vector<const Job*> jobs;
+    for (const sched::Seat& seat : seats) {
+      Job& job = state_.jobs.at(seat.entry->rank.job);
+      StartJob(state_, job, *seat.entry->request.shape, seat.placement, backfilled);
+      jobs.push_back(&job);
+    }
+    // The script is told of all the components, and its first step should find them in place.
+    for (const Job* job : std::views::reverse(jobs))
+      SendLaunches(state_, *job, 0, job->status.shares_size());
+  }
+
+  sched::Entry* OverLimitTogether(std::span<const sched::Seat> seats) override {
+    std::vector<sched::Entry*> entries;
+    std::vector<Claimant> claimants;
+    for (const sched::Seat& seat : seats) {
+      if (!seat.entry->limited) continue;
+      entries.push_back(seat.entry);
+      claimants.push_back({BidOf(*seat.entry).regime, NeedWith(*seat.entry, seat.placement)});
+    }
+    for (size_t i = 0; i < entries.size(); ++i) {
+      if (const auto excess = ExcessWithOthers(state_, claimants[i], claimants)) {
+        BidOf(*entries[i]).excess = *excess;
+        return entries[i];
+      }
+    }
+    return nullptr;
   }
 
   void Preempt(JobId victim, JobId by) override {

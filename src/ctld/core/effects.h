@@ -49,11 +49,18 @@ struct JournalChange {
   v1::JournalEntry entry;
 };
 
+struct EndedStep {
+  JobId job{};
+  uint32_t attempt = 0;
+  v1::Step step;
+};
+
 // To be stored in one transaction.
 struct Changes {
   // Attempts that a requeue has closed, and then the jobs as they are now.
   std::vector<JobRecord> past_attempts;
   std::vector<JobRecord> jobs;
+  std::vector<EndedStep> steps;
   // Scripts and environments, by their hash.
   std::map<std::string, std::string> blobs;
   // A record without a value is deleted.
@@ -95,6 +102,8 @@ struct Effects {
   std::vector<LogLine> log;
   // The jobs and whole arrays that are now done.
   std::vector<std::pair<JobId, Fate>> finished;
+  // It is time to try the connections that have been quiet.
+  bool pinged = false;
 };
 
 // What the store holds of the present.

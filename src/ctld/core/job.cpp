@@ -47,6 +47,8 @@ Duration RunTime(const v1::JobStatus& status, Time now) {
 
 std::string Label(const JobRecord& job) {
   const v1::ArrayStatus& array = job.status.array();
+  if (job.status.has_het())
+    return fmt::format("{}+{}", job.status.het().job_id(), job.status.het().offset());
   if (!job.InArray()) return fmt::to_string(job.id);
   return array.has_task_ids() ? fmt::format("{}_[{}]", array.job_id(), array.task_ids())
                               : fmt::format("{}_{}", array.job_id(), array.task_id());

@@ -63,6 +63,8 @@ struct Job : JobRecord {
   // When they have to be made anew, although nothing has changed.
   Time bids_expire = sched::kNever;
   Tally tally;
+  // Set while no srun or salloc attends a job that needs one.
+  Time attend_by = sched::kNever;
   Time wake = sched::kNever;
   bool changed = false;
 };
@@ -104,7 +106,7 @@ void SetTasks(const IndexSet& tasks, v1::ArrayStatus& array);
 // The time that a job has run, less any suspension.
 Duration RunTime(const v1::JobStatus& status, Time now);
 
-// "12" or "12_3", for messages.
+// "12", "12_3" or "12+1", for messages.
 std::string Label(const JobRecord& job);
 
 }  // namespace sluice::core

@@ -88,7 +88,8 @@ Result<v1::JobOutcomes> SignalJobs(State& state, const Caller& caller,
                                 Error::kJobCompleting);
                           },
                       .apply = [&](Job& job) { Cancel(state, caller, job); },
-                      .tasks_apart = false});
+                      .tasks_apart = false,
+                      .takes_waiting_components = false});
   }
   if (request.signal() < 0 || request.signal() > SIGRTMAX) {
     return Refusal(Error::kInvalidRequest).Hint("{} is not a signal", request.signal());
@@ -139,6 +140,8 @@ Result<v1::JobOutcomes> RequeueJobs(State& state, const Caller& caller,
                                     const v1::RequeueRequest& request) {
   const auto check = [&](const Job& job) -> Status {
     if (job.IsPending()) return Refusal(Error::kJobPending);
+    if (job.spec->kind() != v1::JobSpec::KIND_BATCH)
+      return Refusal(Error::kDisabled, "Only batch jobs are accepted or processed");
     if (!MayRequeue(state.settings(), job))
       return Refusal(Error::kDisabled)
           .Hint("the job is not to be requeued (--no-requeue or JobRequeue=0)");

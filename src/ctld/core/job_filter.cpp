@@ -24,20 +24,27 @@ bool HasLicense(std::string_view licenses, std::string_view name) {
 
 }  // namespace
 
+Result<JobFilter::Reference> JobFilter::Reference::Parse(const v1::JobRef& job) {
+  Reference reference{JobId{job.id()}};
+  if (job.has_het_offset()) reference.het_offset = job.het_offset();
+  if (job.tasks().empty()) return reference;
+  reference.tasks = IndexSet::Parse(job.tasks());
+  if (reference.tasks) return reference;
+  return Refusal(Error::kInvalidJobId).Hint("\"{}\" is not a list of array indexes", job.tasks());
+}
+
 Result<JobFilter> JobFilter::Create(v1::JobFilter filter) {
   JobFilter result;
   for (const v1::JobRef& job : filter.jobs()) {
-    Reference reference{JobId{job.id()}};
-    if (!job.tasks().empty()) {
-      reference.tasks = IndexSet::Parse(job.tasks());
-      if (!reference.tasks)
-        return Refusal(Error::kInvalidJobId)
-            .Hint("\"{}\" is not a list of array indexes", job.tasks());
+    ASSIGN_OR_RETURN(const Reference reference, Reference::Parse(job));
+    result.references_.push_back(reference);
+    if (reference.het_offset) {
+      result.named_components_.emplace(job.id(), *reference.het_offset);
+      continue;
     }
     const auto [merged, is_new] = result.named_.emplace(reference.id, reference.tasks);
     if (!reference.tasks) merged->second.reset();
     if (!is_new && merged->second) merged->second->Add(*reference.tasks);
-    result.references_.push_back(std::move(reference));
   }
   ASSIGN_OR_RETURN(const std::vector<std::string> nodes, ExpandHostlist(filter.nodes()));
   result.nodes_.insert(nodes.begin(), nodes.end());
@@ -70,8 +77,15 @@ bool JobFilter::Matches(const v1::JobSpec& spec, const v1::JobStatus& status) co
 bool JobFilter::MatchesState(v1::JobState state) const { return Among(filter_.states(), state); }
 
 bool JobFilter::Narrow(JobId id, v1::JobStatus& status) const {
-  if (named_.empty()) return true;
-  if (const auto own = named_.find(id); own != named_.end() && !own->second) return true;
+  const auto named_whole = [&](JobId whole) {
+    const auto found = named_.find(whole);
+    return found != named_.end() && !found->second;
+  };
+  if (references_.empty() || named_whole(id)) return true;
+  if (const v1::HetStatus& het = status.het(); status.has_het()) {
+    return named_whole(JobId{het.job_id()}) ||
+           named_components_.contains({het.job_id(), het.offset()});
+  }
   const auto array =
       status.has_array() ? named_.find(JobId{status.array().job_id()}) : named_.end();
   if (array == named_.end()) return false;

@@ -18,6 +18,10 @@ class JobFilter {
     JobId id{};
     // Absent for a job, or for all the tasks of an array.
     std::optional<IndexSet> tasks;
+    // Only this component of a heterogeneous job.
+    std::optional<uint32_t> het_offset;
+
+    static Result<Reference> Parse(const v1::JobRef& job);
   };
 
   static Result<JobFilter> Create(v1::JobFilter filter);
@@ -39,6 +43,7 @@ class JobFilter {
   std::vector<Reference> references_;
   // The references merged by id.
   std::map<JobId, std::optional<IndexSet>> named_;
+  std::set<std::pair<uint32_t, uint32_t>> named_components_;
   std::set<std::string> nodes_;
 };
 

@@ -5,6 +5,7 @@
 
 #include "ctld/core/allocation.h"
 #include "ctld/core/dependency.h"
+#include "ctld/core/het_job.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/mail.h"
 #include "ctld/core/orders.h"
@@ -13,6 +14,7 @@
 #include "ctld/core/reservation_access.h"
 #include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
+#include "ctld/core/step_lifecycle.h"
 #include "ctld/core/terms.h"
 #include "ctld/core/usage.h"
 
@@ -32,16 +34,11 @@ void AddBatchStep(const Settings& settings, Job& job) {
   step.set_name("batch");
   step.set_state(v1::JOB_RUNNING);
   step.set_start_time(job.status.start_time());
-  step.set_nodes(job.status.batch_host());
-  step.set_tasks(1);
-  const v1::NodeShare& share =
+  *step.add_shares() =
       *std::ranges::find(job.status.shares(), job.status.batch_host(), &v1::NodeShare::node);
-  TresList& tres = *step.mutable_tres();
-  AddTres(tres, "cpu", share.cpus());
-  AddTres(tres, "mem", share.memory());
-  AddTres(tres, "node", 1);
-  for (const v1::GresShare& gres : share.gres())
-    AddGresTres(settings, {gres.name(), gres.type(), gres.count()}, tres);
+  SumUpShares(settings, step);
+  step.clear_shares();
+  step.set_tasks(1);
 }
 
 void EnterReservation(const State& state, Job& job, sched::ReservationId id) {
@@ -111,6 +108,7 @@ void BeginNextAttempt(State& state, Job& job) {
   next.set_failed_node(job.status.failed_node());
   next.set_system_comment(job.status.system_comment());
   if (job.InArray()) *next.mutable_array() = job.status.array();
+  if (job.status.has_het()) *next.mutable_het() = job.status.het();
   const Partition* partition = state.inventory.FindPartition(job.status.partition());
   job.status = std::move(next);
   if (partition != nullptr) ShowTermsIn(state, job, *partition);
@@ -166,6 +164,8 @@ Ending EndingByExit(const State& state, Job& job, const v1::AttemptReport& repor
   const v1::ExitStatus& exit = report.exit();
   if (report.timed_out()) return {v1::JOB_TIMEOUT, "TimeLimit", Terminate::CAUSE_TIME_LIMIT};
   if (job.status.preempt_time() != 0) return EndingByPreemption(state, job);
+  if (report.usage().oom_kills() > 0)
+    return {v1::JOB_OUT_OF_MEMORY, "OutOfMemory", Terminate::CAUSE_FINISHED};
   Ending ending{.state = v1::JOB_FAILED, .cause = Terminate::CAUSE_FINISHED};
   if (exit.signal() != 0) {
     ending.reason = SignalReason(exit.signal());
@@ -173,10 +173,39 @@ Ending EndingByExit(const State& state, Job& job, const v1::AttemptReport& repor
   }
   if (exit.code() == 0) ending.state = v1::JOB_COMPLETED;
   if (exit.code() != 0) ending.reason = "NonZeroExitCode";
+  if (!HasScript(job)) return ending;
   const bool hold = settings.requeue_exit_hold.contains(exit.code());
   ending.requeue = hold || settings.requeue_exit.contains(exit.code());
   if (hold) HoldJob(job, v1::JobStatus::HOLD_USER);
   return ending;
+}
+
+void EndOneJob(State& state, Job& job, Ending ending) {
+  INVARIANT(!job.HasEnded());
+  v1::JobStatus& status = job.status;
+  if (!job.bids.empty()) state.planner->Invalidate();
+  Dequeue(state, job);
+  if (job.IsSuspended())
+    status.set_seconds_suspended(status.seconds_suspended() + ToUnix(state.now) -
+                                 status.suspend_time());
+  {
+    const Relisting relisting(state, job);
+    status.set_state(ending.state);
+    status.set_completing(true);
+  }
+  status.set_reason(std::move(ending.reason));
+  status.set_end_time(
+      std::max(ToUnix(std::min(ending.time.value_or(state.now), state.now)), status.start_time()));
+  job.notes.mutable_run()->set_cause(ending.cause);
+  job.notes.mutable_run()->set_requeue(ending.requeue);
+  state.Log("job {} ends as {}{}", Label(job), StateName(ending.state),
+            ending.requeue ? " and is requeued" : "");
+
+  if (std::ranges::all_of(status.shares(), &v1::NodeShare::released)) return Conclude(state, job);
+  Replan(state, job);
+  v1::NodeOrder order = OrderFor(job);
+  order.mutable_terminate()->set_cause(ending.cause);
+  SendToNodes(state, job, order);
 }
 
 }  // namespace
@@ -226,7 +255,7 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
   status.clear_system_comment();
   UpdateEndTime(status);
   RecordPlacement(state, job, shape, placement);
-  AddBatchStep(state.settings(), job);
+  if (HasScript(job)) AddBatchStep(state.settings(), job);
   SyncHolds(state, job);
   // This may drop `shape`.
   Dequeue(state, job);
@@ -235,7 +264,6 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
     for (const v1::NodeShare& share : status.shares())
       job.notes.mutable_run()->add_unready(share.node());
   }
-  SendLaunches(state, job, 0, status.shares_size());
   WatchBudgets(state, job);
   state.Log("job {} starts on {} in partition {}", Label(job), status.nodes(), partition.name());
   SendMail(state, job, v1::JobSpec::MAIL_BEGIN);
@@ -244,31 +272,30 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
 }
 
 void EndJob(State& state, Job& job, Ending ending) {
-  INVARIANT(!job.HasEnded());
-  v1::JobStatus& status = job.status;
-  if (!job.bids.empty()) state.planner->Invalidate();
-  Dequeue(state, job);
-  if (job.IsSuspended())
-    status.set_seconds_suspended(status.seconds_suspended() + ToUnix(state.now) -
-                                 status.suspend_time());
-  {
-    const Relisting relisting(state, job);
-    status.set_state(ending.state);
-    status.set_completing(true);
+  if (!job.status.has_het()) return EndOneJob(state, job, std::move(ending));
+  const bool by_itself =
+      LeaderOf(job) != job.id && job.IsActive() &&
+      (ending.cause == Terminate::CAUSE_CANCELLED || ending.cause == Terminate::CAUSE_TIME_LIMIT);
+  for (const JobId id : by_itself ? std::vector{job.id} : ComponentsOf(state, job)) {
+    Job& component = state.jobs.at(id);
+    if (component.HasEnded() && !ending.requeue) continue;
+    if (job.status.has_cancelled_by()) component.status.set_cancelled_by(job.status.cancelled_by());
+    component.HasEnded() ? RequeueJob(state, component) : EndOneJob(state, component, ending);
   }
-  status.set_reason(std::move(ending.reason));
-  status.set_end_time(
-      std::max(ToUnix(std::min(ending.time.value_or(state.now), state.now)), status.start_time()));
-  job.notes.mutable_run()->set_cause(ending.cause);
-  job.notes.mutable_run()->set_requeue(ending.requeue);
-  state.Log("job {} ends as {}{}", Label(job), StateName(ending.state),
-            ending.requeue ? " and is requeued" : "");
+}
 
-  if (std::ranges::all_of(status.shares(), &v1::NodeShare::released)) return Conclude(state, job);
-  Replan(state, job);
-  v1::NodeOrder order = OrderFor(job);
-  order.mutable_terminate()->set_cause(ending.cause);
-  SendToNodes(state, job, order);
+void EndAllocation(State& state, Job& job, const v1::ExitStatus& exit) {
+  v1::AttemptReport report;
+  *report.mutable_exit() = *job.status.mutable_exit() = exit;
+  report.mutable_usage()->set_oom_kills(job.notes.run().last_step_ran_out_of_memory() ? 1 : 0);
+  EndJob(state, job, EndingByExit(state, job, report));
+}
+
+void AbandonJob(State& state, Job& job) {
+  job.status.set_system_comment(
+      job.spec->kind() == v1::JobSpec::KIND_FOR_STEP ? "its srun is gone" : "its salloc is gone");
+  state.Log("job {} is cancelled, since {}", Label(job), job.status.system_comment());
+  EndJob(state, job, {});
 }
 
 void ScriptEnded(State& state, Job& job, const v1::AttemptReport& report) {
@@ -277,9 +304,10 @@ void ScriptEnded(State& state, Job& job, const v1::AttemptReport& report) {
   v1::Step& step = *job.status.mutable_steps(0);
   if (step.end_time() == 0) {
     const bool cut_short = job.HasEnded() || exit.signal() != 0;
-    step.set_state(cut_short          ? v1::JOB_CANCELLED
-                   : exit.code() == 0 ? v1::JOB_COMPLETED
-                                      : v1::JOB_FAILED);
+    step.set_state(report.usage().oom_kills() > 0 ? v1::JOB_OUT_OF_MEMORY
+                   : cut_short                    ? v1::JOB_CANCELLED
+                   : exit.code() == 0             ? v1::JOB_COMPLETED
+                                                  : v1::JOB_FAILED);
     const int64_t end =
         report.end_time() != 0 ? std::min(report.end_time(), ToUnix(state.now)) : ToUnix(state.now);
     step.set_end_time(std::max(end, step.start_time()));
@@ -295,6 +323,7 @@ void ScriptEnded(State& state, Job& job, const v1::AttemptReport& report) {
 
 void ReleaseShare(State& state, Job& job, int share) {
   job.status.mutable_shares(share)->set_released(true);
+  TakeNodeFromSteps(state, job, job.status.shares(share).node(), false);
   if (const NodeIndex node = job.nodes[share]; node != kNoNode) {
     state.ledger->Remove(node, job.id);
     state.inventory.nodes[node].last_busy = state.now;
@@ -311,7 +340,10 @@ void LoseShare(State& state, Job& job, int share, std::string_view why) {
     state.Warn("job {} lost node {}: {}", Label(job), node, why);
     job.status.set_failed_node(node);
     job.status.set_system_comment(fmt::format("{}: {}", node, why));
-    if (node == job.status.batch_host() || !job.spec->no_kill()) {
+    TakeNodeFromSteps(state, job, node, true);
+    const bool is_last =
+        std::ranges::count(job.status.shares(), false, &v1::NodeShare::released) == 1;
+    if ((HasScript(job) && node == job.status.batch_host()) || !job.spec->no_kill() || is_last) {
       EndJob(state, job,
              {v1::JOB_NODE_FAIL, "NodeDown", Terminate::CAUSE_NODE_FAILURE,
               MayRequeue(state.settings(), job)});

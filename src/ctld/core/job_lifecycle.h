@@ -17,6 +17,7 @@ namespace sluice::core {
 // Judges a pending job's dependency, and enqueues it unless that ends it.
 void Reconsider(State& state, Job& job);
 
+// Leaves it to the caller to send the launches.
 void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Placement& placement,
               bool backfilled);
 
@@ -29,11 +30,17 @@ struct Ending {
   std::optional<Time> time;
 };
 
-// Requires a job that has not ended. Its nodes are told to end it.
+// Requires a job that has not ended. Its nodes are told to end it. The other components of a
+// heterogeneous job end with it, unless it is a later one that was cancelled or ran out of time.
 void EndJob(State& state, Job& job, Ending ending);
 
 // The script has ended. If the job had not been ended before, its exit status decides the state.
 void ScriptEnded(State& state, Job& job, const v1::AttemptReport& report);
+
+// For a job without a script that runs or is suspended: what srun or salloc ran has ended.
+void EndAllocation(State& state, Job& job, const v1::ExitStatus& exit);
+// Cancels a job whose srun or salloc is gone.
+void AbandonJob(State& state, Job& job);
 
 // The job no longer has this one of its nodes.
 void ReleaseShare(State& state, Job& job, int share);

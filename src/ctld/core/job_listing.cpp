@@ -2,6 +2,7 @@
 
 #include "common/base/strings.h"
 #include "ctld/core/accounting.h"
+#include "ctld/core/het_job.h"
 #include "ctld/core/options.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/targets.h"
@@ -24,6 +25,7 @@ void CopyBrief(const Job& job, v1::Job& out) {
   status.set_hold(from.hold());
   status.set_priority(from.priority());
   if (from.has_array()) *status.mutable_array() = from.array();
+  if (from.has_het()) *status.mutable_het() = from.het();
   status.set_partition(from.partition());
   status.set_time_limit(from.time_limit());
   status.set_node_count(from.node_count());
@@ -66,9 +68,7 @@ std::string UnavailableReason(const State& state, const Job& job) {
          "partitions";
 }
 
-}  // namespace
-
-std::string ReasonOf(const State& state, const Job& job) {
+std::string OwnReason(const State& state, const Job& job) {
   if (job.bids.empty()) return job.status.reason();
   // Of a job's entries, the one that is closest to starting speaks for it.
   sched::Wait wait = sched::Wait::kUnexamined;
@@ -100,6 +100,19 @@ std::string ReasonOf(const State& state, const Job& job) {
   return "";
 }
 
+}  // namespace
+
+std::string ReasonOf(const State& state, const Job& job) {
+  if (job.bids.empty() || !job.status.has_het()) return OwnReason(state, job);
+  if (const Job* missing = MissingComponent(state, job)) return missing->status.reason();
+  for (const JobId id : ComponentsOf(state, job)) {
+    const Job& component = state.jobs.at(id);
+    if (std::string reason = OwnReason(state, component); component.IsPending() && !reason.empty())
+      return reason;
+  }
+  return "";
+}
+
 void DescribeJob(const State& state, const Job& job, bool brief, v1::Job& out) {
   out.set_id(Raw(job.id));
   if (brief) {
@@ -118,10 +131,9 @@ bool IsHidden(const Partition& partition, const Caller& caller) {
 }
 
 const Job* FindReferenced(const State& state, const v1::JobRef& reference) {
-  JobFilter::Reference parsed{JobId{reference.id()}};
-  if (!reference.tasks().empty())
-    parsed.tasks = IndexSet::Parse(reference.tasks()).value_or(IndexSet{});
-  const std::vector<JobId> records = RecordsOf(state, parsed);
+  const Result<JobFilter::Reference> parsed = JobFilter::Reference::Parse(reference);
+  if (!parsed.ok()) return nullptr;
+  const std::vector<JobId> records = RecordsOf(state, *parsed);
   return records.empty() ? nullptr : state.FindJob(records.front());
 }
 

@@ -1,6 +1,7 @@
 #include "ctld/core/job_timers.h"
 
 #include "ctld/core/allocation.h"
+#include "ctld/core/attendance.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/mail.h"
 #include "ctld/core/options.h"
@@ -8,6 +9,7 @@
 #include "ctld/core/preempt_policy.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/roster.h"
+#include "ctld/core/step_lifecycle.h"
 
 namespace sluice::core {
 namespace {
@@ -68,15 +70,16 @@ Time NextWake(const State& state, const Job& job) {
     if (job.spec->max_switches() > 0)
       if_ahead(FromUnix(job.status.eligible_time()) + SwitchWait(state.settings(), *job.spec));
   } else if (job.IsRunning()) {
-    next = std::min(KillTime(state, job), WarningTime(job));
+    next = std::min({KillTime(state, job), WarningTime(job), NextStepWake(job)});
     for (const auto& [event, percent] : kTimeLimitMails)
       next = std::min(next, MailTime(job, event, percent));
     if_ahead(FromUnix(job.status.start_time()) + PreemptPolicyOf(state, job).exempt);
   }
-  return next;
+  return std::min(next, DesertionTime(job));
 }
 
 void WakeRunning(State& state, Job& job) {
+  WakeSteps(state, job);
   records::JobNotes::Run& run = *job.notes.mutable_run();
   for (const auto& [event, percent] : kTimeLimitMails) {
     if (MailTime(job, event, percent) > state.now) continue;
@@ -110,6 +113,7 @@ void ArmTimer(State& state, Job& job) {
 }
 
 void WakeJob(State& state, Job& job) {
+  if (DesertionTime(job) <= state.now) return EndDesertedJob(state, job);
   if (job.IsPending()) {
     if (DeadlineMissed(job) <= state.now) return EndJob(state, job, {v1::JOB_DEADLINE, "DeadLine"});
     return Reconsider(state, job);

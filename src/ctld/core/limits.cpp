@@ -149,6 +149,24 @@ std::optional<Excess> ExcessNow(const State& state, const Regime& regime, const 
   return std::nullopt;
 }
 
+std::optional<Excess> ExcessWithOthers(const State& state, const Claimant& claimant,
+                                       std::span<const Claimant> all) {
+  for (const Rule& rule : claimant.regime->rules) {
+    if (rule.kind->scope == Scope::kJob) continue;
+    Need sum{Amounts(claimant.need.amounts.size())};
+    std::set<NodeIndex> nodes;
+    for (const Claimant& other : all) {
+      if (std::ranges::count(other.regime->rules, rule.meter, &Rule::meter) == 0) continue;
+      sum.amounts[rule.dimension] += other.need.amounts[rule.dimension];
+      sum.length = std::max(sum.length, other.need.length);
+      nodes.insert(other.need.nodes.begin(), other.need.nodes.end());
+    }
+    sum.nodes.assign(nodes.begin(), nodes.end());
+    if (const auto excess = CheckGroup(state, *claimant.regime, rule, sum)) return excess;
+  }
+  return std::nullopt;
+}
+
 bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank) {
   return std::ranges::all_of(regime.rules, [&](const Rule& rule) {
     if (rule.kind->measure != Measure::kHeld || need.amounts[rule.dimension] == 0) return true;

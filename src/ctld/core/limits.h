@@ -22,6 +22,14 @@ std::optional<Excess> ExcessByItself(const Regime& regime, const Need& need);
 // The first limit of either sort that it would break if it started now.
 std::optional<Excess> ExcessNow(const State& state, const Regime& regime, const Need& need);
 
+// The same for one of `all`, which would start together.
+struct Claimant {
+  const Regime* regime = nullptr;
+  Need need;
+};
+std::optional<Excess> ExcessWithOthers(const State& state, const Claimant& claimant,
+                                       std::span<const Claimant> all);
+
 // Whether it leaves room, within the limits, for the jobs that have a place in the plan. When they
 // are to start does not matter, since a job that meets a limit loses its place.
 bool LeavesRoom(const Regime& regime, const Need& need, const sched::Rank& rank);

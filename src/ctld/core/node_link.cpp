@@ -1,9 +1,11 @@
 #include "ctld/core/node_link.h"
 
 #include "ctld/core/allocation.h"
+#include "ctld/core/het_job.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/node_health.h"
 #include "ctld/core/orders.h"
+#include "ctld/core/step_lifecycle.h"
 
 namespace sluice::core {
 namespace {
@@ -78,7 +80,8 @@ void OnFailedLaunch(State& state, NodeIndex index, Job& job, const Report& repor
   if (!job.IsActive()) return;
   const Settings& settings = state.settings();
   const bool requeue =
-      MayRequeue(settings, job) || (in_prolog && settings.prolog_flags.Has("ForceRequeueOnFail"));
+      MayRequeue(settings, job) ||
+      (in_prolog && HasScript(job) && settings.prolog_flags.Has("ForceRequeueOnFail"));
   if (requeue && !settings.scheduler_parameters.Has("nohold_on_prolog_fail")) {
     HoldJob(job, v1::JobStatus::HOLD_USER, "launch failed requeued held");
   }
@@ -94,7 +97,7 @@ void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
     job.status.set_system_comment(report.detail());
     if (report.fault() != Report::FAULT_JOB_FILES) job.status.set_failed_node(name);
   }
-  if (report.fault() == Report::FAULT_JOB_FILES) {
+  if (report.fault() == Report::FAULT_JOB_FILES && HasScript(job)) {
     Report killed;
     killed.mutable_exit()->set_signal(kFileErrorSignal);
     ScriptEnded(state, job, killed);
@@ -126,7 +129,7 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
 
   if (report.fault() != Report::FAULT_NONE) {
     OnFault(state, index, *job, report);
-  } else if (report.has_exit() && node.name() == job->status.batch_host()) {
+  } else if (report.has_exit() && HasScript(*job) && node.name() == job->status.batch_host()) {
     node.launch_failures = 0;
     ScriptEnded(state, *job, report);
   } else if (report.phase() == Report::PHASE_READY) {
@@ -142,6 +145,25 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
   // If the job is still running, this node has dropped it unasked.
   LoseShare(state, *job, *share, report.detail().empty() ? "its shepherd ended" : report.detail());
   Forget(state, node, report.attempt());
+}
+
+void OnStepReport(State& state, NodeIndex index, const v1::StepReport& report) {
+  const Node& node = state.inventory.nodes[index];
+  v1::NodeOrder forget;
+  *forget.mutable_attempt() = report.attempt();
+  forget.set_forget_step(report.step());
+  Send(state, node, std::move(forget));
+  Job* job = state.FindJob(JobId{report.attempt().job_id()});
+  if (job == nullptr || job->status.restarts() != report.attempt().number() ||
+      (!report.store_id().empty() && report.store_id() != state.store_id)) {
+    return;
+  }
+  const bool srun_lost = NoteStepReport(state, *job, node.name(), report);
+  // A step within the step has an srun of its own, and its loss is no matter to the job.
+  if (srun_lost && job->spec->kind() == v1::JobSpec::KIND_FOR_STEP && report.step() == "0" &&
+      job->IsActive()) {
+    AbandonJob(state, *job);
+  }
 }
 
 // Empty if the node has what the configuration says.
@@ -192,6 +214,7 @@ void CatchUp(State& state, NodeIndex index, Job& job, bool is_held) {
   if (!is_held && job.HasEnded()) return ReleaseShare(state, job, share);
   if (!is_held) SendLaunches(state, job, share, 1);
 
+  CatchUpSteps(state, job, node);
   v1::NodeOrder order = OrderFor(job);
   if (job.HasEnded()) {
     order.mutable_terminate()->set_cause(job.notes.run().cause());
@@ -238,6 +261,7 @@ Status Register(State& state, const v1::Registration& registration) {
   if (node.last_busy == Time{}) node.last_busy = state.now;
   Heard(state, *index, daemon_is_new);
 
+  for (const v1::StepReport& report : registration.steps()) OnStepReport(state, *index, report);
   std::set<std::pair<uint32_t, uint32_t>> held;
   for (const Report& report : registration.attempts()) {
     if (report.store_id() == state.store_id) held.insert(KeyOf(report.attempt()));
@@ -271,6 +295,7 @@ void Receive(State& state, const std::string& node, const v1::NodeMessage& messa
   Heard(state, *index, false);
   if (message.has_load()) state.inventory.nodes[*index].load = message.load();
   if (message.has_report()) OnReport(state, *index, message.report());
+  if (message.has_step_report()) OnStepReport(state, *index, message.step_report());
 }
 
 void Disconnect(State& state, const std::string& node) {

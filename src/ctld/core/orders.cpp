@@ -1,5 +1,6 @@
 #include "ctld/core/orders.h"
 
+#include "ctld/core/het_job.h"
 #include "ctld/core/topology.h"
 
 namespace sluice::core {
@@ -23,10 +24,26 @@ Time EndByLimit(const State& state, const JobRecord& job) {
   return extra == kUnlimited ? sched::kNever : end + Minutes{extra};
 }
 
+v1::Job MessageOf(const JobRecord& job) {
+  v1::Job message;
+  message.set_id(Raw(job.id));
+  *message.mutable_spec() = *job.spec;
+  *message.mutable_status() = job.status;
+  return message;
+}
+
 }  // namespace
 
 void Send(State& state, const Node& node, v1::NodeOrder order) {
   if (node.connected) state.effects.orders.push_back({node.name(), std::move(order)});
+}
+
+void SendOrKeep(State& state, Node& node, const v1::NodeOrder& order) {
+  if (!node.connected && (order.has_signal() || order.has_notice()) &&
+      node.backlog.size() < kMaxBacklog) {
+    node.backlog.push_back(order);
+  }
+  Send(state, node, order);
 }
 
 v1::NodeOrder OrderFor(const JobRecord& job) {
@@ -39,23 +56,15 @@ v1::NodeOrder OrderFor(const JobRecord& job) {
 void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order) {
   for (int i = 0; i < job.status.shares_size(); ++i) {
     if (job.status.shares(i).released() || job.nodes[i] == kNoNode) continue;
-    Node& node = state.inventory.nodes[job.nodes[i]];
-    if (!node.connected && (order.has_signal() || order.has_notice()) &&
-        node.backlog.size() < kMaxBacklog) {
-      node.backlog.push_back(order);
-    }
-    Send(state, node, order);
+    SendOrKeep(state, state.inventory.nodes[job.nodes[i]], order);
   }
 }
 
 void SendLaunches(State& state, const Job& job, int first_share, int count) {
-  const auto message = std::make_shared<v1::Job>();
-  message->set_id(Raw(job.id));
-  *message->mutable_spec() = *job.spec;
-  *message->mutable_status() = job.status;
+  const auto message = std::make_shared<v1::Job>(MessageOf(job));
   for (int share = first_share; share < first_share + count; ++share) {
     const Node& node = state.inventory.nodes[job.nodes[share]];
-    const bool runs_script = node.name() == job.status.batch_host();
+    const bool runs_script = HasScript(job) && node.name() == job.status.batch_host();
     Order order{node.name(), OrderFor(job), message};
     v1::NodeOrder::Launch& launch = *order.message.mutable_launch();
     launch.set_run_prolog(runs_script || RunsPrologEverywhere(state.settings(), job));
@@ -65,13 +74,16 @@ void SendLaunches(State& state, const Job& job, int first_share, int count) {
     if (runs_script) {
       order.script_hash = job.notes.script_hash();
       order.environment_hash = job.notes.environment_hash();
+      for (const JobId other : ComponentsOf(state, job)) {
+        if (other != job.id) *launch.add_more_components() = MessageOf(state.jobs.at(other));
+      }
     }
     if (node.connected) state.effects.orders.push_back(std::move(order));
   }
 }
 
 bool AwaitsAllNodes(const Settings& settings, const JobRecord& job) {
-  return job.status.shares_size() > 1 && !settings.prolog.empty() &&
+  return HasScript(job) && job.status.shares_size() > 1 && !settings.prolog.empty() &&
          RunsPrologEverywhere(settings, job);
 }
 

@@ -8,10 +8,13 @@ namespace sluice::core {
 // Dropped if the node is not connected: what it has missed follows from its next registration.
 void Send(State& state, const Node& node, v1::NodeOrder order);
 
+// The same, but signals and notices wait for a node that is away.
+void SendOrKeep(State& state, Node& node, const v1::NodeOrder& order);
+
 // An order without content, about the job's present attempt.
 v1::NodeOrder OrderFor(const JobRecord& job);
 
-// To each node that the job still has. Signals and notices wait for a node that is away.
+// To each node that the job still has.
 void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order);
 
 void SendLaunches(State& state, const Job& job, int first_share, int count);

@@ -150,6 +150,7 @@ void Enqueue(State& state, Job& job) {
   for (sched::Entry& entry : entries) {
     entry.copies = copies;
     entry.has_siblings = entries.size() > 1;
+    entry.in_gang = job.status.has_het();
     state.planner->queue().Add(entry);
   }
   job.status.set_reason(std::string(entries.empty() ? reason : ""));

@@ -1,15 +1,15 @@
 #include "ctld/core/submission.h"
 
 #include "common/base/strings.h"
-#include "common/notation/hostlist.h"
 #include "ctld/core/admission.h"
+#include "ctld/core/attendance.h"
 #include "ctld/core/dependency.h"
+#include "ctld/core/estimate.h"
+#include "ctld/core/het_job.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/options.h"
-#include "ctld/core/priority.h"
 #include "ctld/core/roster.h"
-#include "ctld/sched/search.h"
 
 namespace sluice::core {
 namespace {
@@ -37,11 +37,12 @@ void NoteGroups(State& state, const Caller& user) {
   state.Save(RecordKind::kUser, fmt::to_string(user.uid), record);
 }
 
-// The job that the request would make, if it can be accepted.
-Result<JobRecord> Draft(State& state, const Caller& caller, Submission& submission,
-                        std::vector<std::string>& hints) {
-  v1::JobSpec& spec = *submission.request.mutable_spec();
-  const Caller& owner = submission.owner;
+// The job that `spec` would make, if it can be accepted. `het` is empty for an ordinary one.
+Result<JobRecord> Draft(State& state, const Caller& caller, const Caller& owner, v1::JobSpec spec,
+                        const v1::HetStatus& het, std::vector<std::string>& hints) {
+  if (!spec.array().empty() && (het.size() > 0 || spec.kind() != v1::JobSpec::KIND_BATCH))
+    return Refusal(Error::kInvalidArray).Hint("only a plain batch job can be an array");
+  if (spec.kind() != v1::JobSpec::KIND_BATCH) spec.set_requeue(false);
   spec.set_uid(owner.uid);
   spec.set_gid(owner.gid);
   spec.set_user(owner.user);
@@ -58,7 +59,8 @@ Result<JobRecord> Draft(State& state, const Caller& caller, Submission& submissi
   RETURN_IF_REFUSED(CheckFields(spec));
   NoteGroups(state, owner);
 
-  JobRecord job{.id = state.NextJobId()};
+  JobRecord job{.id = JobId{Raw(state.NextJobId()) + het.offset()}};
+  if (het.size() > 0) *job.status.mutable_het() = het;
   job.status.set_submit_time(ToUnix(state.now));
   if (held) job.status.set_hold(v1::JobStatus::HOLD_USER);
   if (!spec.array().empty()) {
@@ -69,8 +71,32 @@ Result<JobRecord> Draft(State& state, const Caller& caller, Submission& submissi
   RETURN_IF_REFUSED(SetDependency(state, spec.dependency(), job));
   job.spec = std::make_shared<const v1::JobSpec>(std::move(spec));
   RETURN_IF_REFUSED(CheckSubmitLimits(state, RegimeOf(state, job),
-                                      std::max(job.status.array().count(), 1U), nullptr));
+                                      std::max(job.status.array().count(), het.offset() + 1),
+                                      nullptr));
   return job;
+}
+
+Result<std::vector<JobRecord>> DraftAll(State& state, const Caller& caller, Submission& submission,
+                                        std::vector<std::string>& hints) {
+  v1::SubmitRequest& request = submission.request;
+  if (request.more_components_size() >= kMaxComponents) {
+    return Refusal(Error::kInvalidRequest)
+        .Hint("a heterogeneous job has at most {} components", kMaxComponents);
+  }
+  v1::HetStatus het;
+  het.set_job_id(Raw(state.NextJobId()));
+  if (!request.more_components().empty()) het.set_size(request.more_components_size() + 1);
+  std::vector<JobRecord> jobs;
+  ASSIGN_OR_RETURN(jobs.emplace_back(), Draft(state, caller, submission.owner,
+                                              std::move(*request.mutable_spec()), het, hints));
+  for (v1::JobSpec& spec : *request.mutable_more_components()) {
+    spec.set_kind(jobs.front().spec->kind());
+    spec.set_requeue(jobs.front().spec->requeue());
+    het.set_offset(jobs.size());
+    ASSIGN_OR_RETURN(jobs.emplace_back(),
+                     Draft(state, caller, submission.owner, std::move(spec), het, hints));
+  }
+  return jobs;
 }
 
 void KeepReceipt(State& state, const std::string& key, JobId job) {
@@ -102,72 +128,52 @@ Result<v1::SubmitReply> Submit(State& state, const Caller& caller, Submission su
     return reply;
   }
   v1::Script& script = *submission.request.mutable_script();
-  RETURN_IF_REFUSED(CheckScript(state.settings(), script));
+  const bool is_batch = submission.request.spec().kind() == v1::JobSpec::KIND_BATCH;
+  if (is_batch) RETURN_IF_REFUSED(CheckScript(state.settings(), script));
   if (state.unfinished_jobs >= state.settings().max_job_count) {
     return Refusal(Error::kQueueFull)
         .Hint("the queue has its MaxJobCount of {} jobs", state.settings().max_job_count);
   }
   std::vector<std::string> hints;
-  ASSIGN_OR_RETURN(JobRecord record, Draft(state, caller, submission, hints));
+  ASSIGN_OR_RETURN(std::vector<JobRecord> records, DraftAll(state, caller, submission, hints));
 
-  record.notes.set_script_hash(submission.script_hash);
-  record.notes.set_environment_hash(submission.environment_hash);
-  state.effects.changes.blobs.try_emplace(submission.script_hash,
-                                          std::move(*script.mutable_text()));
-  state.effects.changes.blobs.try_emplace(submission.environment_hash,
-                                          std::move(*script.mutable_environment()));
-  Job& job = Enroll(state, std::move(record));
-  state.Touch(job);
-  if (!request_id.empty()) KeepReceipt(state, key, job.id);
-  state.Log("job {} submitted by {}", job.id, job.spec->user());
-  reply.set_job_id(Raw(job.id));
+  if (is_batch) {
+    state.effects.changes.blobs.try_emplace(submission.script_hash,
+                                            std::move(*script.mutable_text()));
+    state.effects.changes.blobs.try_emplace(submission.environment_hash,
+                                            std::move(*script.mutable_environment()));
+  }
+  std::vector<Job*> jobs;
+  for (JobRecord& record : records) {
+    if (is_batch) {
+      record.notes.set_script_hash(submission.script_hash);
+      record.notes.set_environment_hash(submission.environment_hash);
+    }
+    state.Touch(*jobs.emplace_back(&Enroll(state, std::move(record))));
+  }
+  Job& first = *jobs.front();
+  if (!request_id.empty()) KeepReceipt(state, key, first.id);
+  state.Log("job {} submitted by {}", first.id, first.spec->user());
+  reply.set_job_id(Raw(first.id));
   reply.mutable_hints()->Assign(hints.begin(), hints.end());
-  Reconsider(state, job);
+  AwaitAttendance(state, first, kTimeToReturn);
+  for (Job* job : jobs) {
+    if (job->IsPending()) Reconsider(state, *job);
+  }
   return reply;
 }
 
 Result<v1::EstimateReply> Estimate(State& state, const Caller& caller, Submission submission) {
   std::vector<std::string> hints;
-  ASSIGN_OR_RETURN(const JobRecord job, Draft(state, caller, submission, hints));
-  ASSIGN_OR_RETURN(const std::vector<const Partition*> partitions, PartitionsOf(state, *job.spec));
-
-  std::optional<v1::EstimateReply> best;
-  Refusal refusal(Error::kNodesUnavailable);
-  for (const Partition* partition : partitions) {
-    const Result<Terms> terms = ResolveTerms(state, *job.spec, *partition);
-    if (!terms.ok() || !CheckAccess(state, *job.spec, *partition).ok()) continue;
-    if (const std::optional<Breach> breach = CheckLimits(state, *terms)) {
-      refusal = breach->refusal;
-      continue;
-    }
-    if (const auto excess = ExcessOfJob(*terms->regime, NeedOf(state, *job.spec, *terms))) {
-      refusal = RefusalFor(state, *excess);
-      continue;
-    }
-    ASSIGN_OR_RETURN(const std::vector<Option> options,
-                     OptionsOf(state, *job.spec, *terms, Duration{0}));
-    const sched::Rank rank{
-        sched::Rank::Precedence(!job.spec->reservation().empty(), partition->tier(),
-                                PriorityOf(state, job, *partition)),
-        job.id};
-    sched::Plan plan = state.planner->PlanBefore(rank, state.now);
-    for (const Option& option : options) {
-      const sched::Request request{&option.shape, terms->memory, LengthOf(terms->time_limit)};
-      std::optional<sched::Placement> placement;
-      const Time from = std::max({state.now, FromUnix(job.spec->begin_time()), option.from});
-      if (from == state.now) placement = sched::FitNow(plan, request, state.inventory.all);
-      if (!placement && !option.opportunistic) placement = sched::FitEarliest(plan, request, from);
-      if (!placement || (best && best->start_time() <= ToUnix(placement->window.begin))) continue;
-
-      best.emplace().set_job_id(Raw(job.id));
-      best->set_start_time(ToUnix(placement->window.begin));
-      best->set_partition(partition->name());
-      best->set_nodes(state.inventory.Fold(*placement));
-      for (const sched::Grant& grant : placement->grants) best->set_cpus(best->cpus() + grant.cpus);
-    }
+  ASSIGN_OR_RETURN(const std::vector<JobRecord> jobs, DraftAll(state, caller, submission, hints));
+  ASSIGN_OR_RETURN(v1::EstimateReply reply, EstimateStart(state, jobs.front()));
+  for (const JobRecord& job : std::span(jobs).subspan(1)) {
+    ASSIGN_OR_RETURN(const v1::EstimateReply part, EstimateStart(state, job));
+    reply.set_start_time(std::max(reply.start_time(), part.start_time()));
+    reply.set_cpus(reply.cpus() + part.cpus());
+    reply.set_nodes(reply.nodes() + "," + part.nodes());
   }
-  if (!best) return refusal;
-  return *best;
+  return reply;
 }
 
 }  // namespace sluice::core

@@ -1,6 +1,7 @@
 #include "ctld/core/targets.h"
 
 #include "common/job/refusal_wire.h"
+#include "ctld/core/het_job.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/roster.h"
 
@@ -13,13 +14,15 @@ constexpr size_t kMaxTasksApart = 1000;
 // Gathers outcomes, with the tasks of an array that fared alike in one.
 class Outcomes {
  public:
-  void Add(JobId id, const IndexSet& tasks, const Status& status) {
+  void Add(JobId id, const IndexSet& tasks, std::optional<uint32_t> het_offset,
+           const Status& status) {
     const std::optional<Error> error =
         status.ok() ? std::nullopt : std::optional(status.refusal().error());
-    const auto [known, is_new] = positions_.try_emplace({id, error}, tasks_.size());
+    const auto [known, is_new] = positions_.try_emplace({id, het_offset, error}, tasks_.size());
     if (is_new) {
       v1::JobOutcomes::Outcome& outcome = *message_.add_outcomes();
       outcome.mutable_job()->set_id(Raw(id));
+      if (het_offset) outcome.mutable_job()->set_het_offset(*het_offset);
       if (error) *outcome.mutable_refusal() = ToWire(status.refusal());
       tasks_.emplace_back();
     }
@@ -35,7 +38,7 @@ class Outcomes {
  private:
   v1::JobOutcomes message_;
   std::vector<IndexSet> tasks_;
-  std::map<std::pair<JobId, std::optional<Error>>, size_t> positions_;
+  std::map<std::tuple<JobId, std::optional<uint32_t>, std::optional<Error>>, size_t> positions_;
 };
 
 void Apply(State& state, Job& job, const IndexSet& tasks, const Action& action) {
@@ -48,14 +51,22 @@ void Apply(State& state, Job& job, const IndexSet& tasks, const Action& action) 
   Reconsider(state, job);
 }
 
+std::vector<JobId> JobOrComponents(const State& state, const JobFilter::Reference& reference) {
+  const Job* job = reference.tasks ? nullptr : state.FindJob(reference.id);
+  if (job == nullptr) return {};
+  if (!job->status.has_het() || LeaderOf(*job) != job->id)
+    return reference.het_offset ? std::vector<JobId>{} : std::vector{job->id};
+  std::vector<JobId> components = ComponentsOf(state, *job);
+  if (const std::optional<uint32_t> offset = reference.het_offset)
+    std::erase_if(components, [&](JobId id) { return Raw(id) - Raw(job->id) != *offset; });
+  return components;
+}
+
 }  // namespace
 
 std::vector<JobId> RecordsOf(const State& state, const JobFilter::Reference& reference) {
   const auto found = state.arrays.find(reference.id);
-  if (found == state.arrays.end()) {
-    return !reference.tasks && state.jobs.contains(reference.id) ? std::vector{reference.id}
-                                                                 : std::vector<JobId>{};
-  }
+  if (found == state.arrays.end() || reference.het_offset) return JobOrComponents(state, reference);
   const Array& array = found->second;
   std::vector<JobId> records;
   for (const JobId id : array.ranges) {
@@ -81,30 +92,34 @@ Result<v1::JobOutcomes> ActOnJobs(State& state, const Caller& caller, const v1::
   ASSIGN_OR_RETURN(const JobFilter filter, JobFilter::Create(message));
   Outcomes outcomes;
   // `among_others`: the job was not named by itself, so it is no mistake that it has ended.
-  const auto act = [&](Job& job, const std::optional<IndexSet>& named_tasks, bool among_others) {
+  const auto act = [&](Job& job, const JobFilter::Reference& named, bool among_others) {
     if (!filter.Matches(*job.spec, job.status) || !filter.MatchesState(ShownState(job.status)))
       return;
-    const IndexSet tasks = named_tasks ? job.tasks.Intersection(*named_tasks) : job.tasks;
-    const Status status = caller.MayActOn(job) ? action.check(job) : Refusal(action.foreign);
+    const IndexSet tasks = named.tasks ? job.tasks.Intersection(*named.tasks) : job.tasks;
+    const bool apart = job.status.has_het() && (named.het_offset || named.id != LeaderOf(job));
+    Status status = caller.MayActOn(job) ? action.check(job) : Refusal(action.foreign);
+    if (status.ok() && apart && job.IsPending() && !action.takes_waiting_components)
+      status = Refusal(Error::kHetComponent).Hint("name the whole of it, as {}", LeaderOf(job));
     if (!status.ok() && among_others && job.HasEnded() && caller.MayActOn(job)) return;
-    outcomes.Add(job.SubmissionId(), tasks, status);
+    outcomes.Add(job.status.has_het() ? named.id : job.SubmissionId(), tasks, named.het_offset,
+                 status);
     if (status.ok()) Apply(state, job, tasks, action);
   };
 
   for (const JobFilter::Reference& reference : filter.references()) {
     const std::vector<JobId> records = RecordsOf(state, reference);
     if (records.empty())
-      outcomes.Add(reference.id, reference.tasks.value_or(IndexSet{}),
+      outcomes.Add(reference.id, reference.tasks.value_or(IndexSet{}), reference.het_offset,
                    Refusal(Error::kInvalidJobId));
     const bool some_go_on =
         std::ranges::any_of(records, [&](JobId id) { return !state.jobs.at(id).HasEnded(); });
     for (const JobId id : records)
-      act(state.jobs.at(id), reference.tasks, some_go_on && records.size() > 1);
+      act(state.jobs.at(id), reference, some_go_on && records.size() > 1);
   }
   if (filter.references().empty()) {
     const bool is_private = state.settings().private_data.Has("jobs");
     for (auto& [id, job] : state.jobs) {
-      if (!job.IsDone() && (!is_private || caller.MayActOn(job))) act(job, std::nullopt, true);
+      if (!job.IsDone() && (!is_private || caller.MayActOn(job))) act(job, {LeaderOf(job)}, true);
     }
   }
   return std::move(outcomes).Take();

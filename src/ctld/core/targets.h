@@ -20,6 +20,8 @@ struct Action {
   std::function<void(Job&)> apply;
   // Whether array tasks that are picked from a range each get a record, or stay a range.
   bool tasks_apart = true;
+  // Whether it may be done to just one component of a heterogeneous job that has not started.
+  bool takes_waiting_components = true;
 };
 
 // A job that the check refuses is left as it was.

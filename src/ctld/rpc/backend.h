@@ -20,6 +20,7 @@ struct Backend {
   Workers& background;
   store::Store& store;
   Authenticator& authenticator;
+  const SigningKey& signing_key;
   Directory& directory;
   std::string config_path;
   // Who may run a node's daemon.
@@ -50,6 +51,7 @@ struct Method {
 };
 
 std::span<const Method> JobMethods();
+std::span<const Method> StepMethods();
 std::span<const Method> ClusterMethods();
 std::span<const Method> SchedulingMethods();
 std::span<const Method> AccountMethods();

@@ -15,6 +15,7 @@
 #include "ctld/core/submission.h"
 #include "ctld/rpc/cluster_service.h"
 #include "ctld/rpc/front_door.h"
+#include "ctld/rpc/key_file.h"
 #include "ctld/rpc/mailer.h"
 
 namespace sluice::rpc {
@@ -126,6 +127,7 @@ Status RunController(const ControllerOptions& options) {
   if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
   ASSIGN_OR_RETURN(const auto store,
                    store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
+  ASSIGN_OR_RETURN(const SigningKey signing_key, LoadSigningKey(settings.state_save_location));
   Mailer mailer;
   ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid,
                                                     std::bind_front(&Mailer::Send, &mailer)));
@@ -136,12 +138,14 @@ Status RunController(const ControllerOptions& options) {
     const Status opened = OpenLog(options, current);
     if (!opened.ok()) log::Error("{}", opened.refusal().ToString());
   };
-  Backend backend{*engine,        workers,   background,    *store,
-                  *authenticator, directory, settings.path, NodeUsers(settings, user.uid),
+  Backend backend{*engine,   workers,        background,
+                  *store,    *authenticator, signing_key,
+                  directory, settings.path,  NodeUsers(settings, user.uid),
                   reopen_log};
   ASSIGN_OR_RETURN(
       const auto server,
       Server::Start({ListenAddress(settings), core::MaxScriptSize(settings) + kRoomInRequest,
+                     settings.slurmd_timeout,
                      [&backend](const CallPtr& call) { Serve(backend, call); }}));
   startup.Ready();
   ServeUntilStopped(backend, signals);

@@ -10,7 +10,8 @@ namespace {
 
 const Method* FindMethod(std::string_view path) {
   for (const std::span<const Method> service :
-       {JobMethods(), ClusterMethods(), SchedulingMethods(), AccountMethods(), HistoryMethods()}) {
+       {JobMethods(), StepMethods(), ClusterMethods(), SchedulingMethods(), AccountMethods(),
+        HistoryMethods()}) {
     const auto found = std::ranges::find(service, path, &Method::path);
     if (found != service.end()) return &*found;
   }

@@ -107,6 +107,8 @@ Status ServeGetScript(Backend& backend, Request& request) {
   if (!request.caller.is_operator && request.caller.uid != job->spec->uid()) {
     return Refusal(Error::kInvalidUser).Hint("job {} is another user's", job->id);
   }
+  if (job->notes.script_hash().empty())
+    return Refusal(Error::kMissingScript).Hint("job {} is not a batch job", job->id);
   v1::Script script;
   ASSIGN_OR_RETURN(*script.mutable_text(), backend.store.ReadBlob(job->notes.script_hash()));
   if (query.with_environment()) {

@@ -28,7 +28,13 @@ class NodeSession final : public NodeChannel, public std::enable_shared_from_thi
   }
 
   void Send(const v1::NodeOrder& order) override {
-    call_->Write(link_.Seal(order.SerializeAsString()).SerializeAsString(), {});
+    std::string payload = order.SerializeAsString();
+    if (order.has_welcome()) {
+      v1::NodeOrder welcome = order;
+      welcome.mutable_welcome()->set_ticket_key(backend_.signing_key.PublicKey());
+      payload = welcome.SerializeAsString();
+    }
+    call_->Write(link_.Seal(std::move(payload)).SerializeAsString(), {});
   }
 
   void Close(Refusal why) override { call_->Finish(std::move(why)); }

@@ -41,7 +41,22 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
  public:
   void Accept(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
               Completion then) {
-    service.RequestCall(&context_, &stream_, &queue, &queue, Tag(std::move(then)));
+    void* const over = Tag([self = shared_from_this()](bool) { self->OnOver(); });
+    context_.AsyncNotifyWhenDone(over);
+    service.RequestCall(&context_, &stream_, &queue, &queue,
+                        Tag([over, then = std::move(then)](bool ok) {
+                          // It is never delivered for a call that has not begun.
+                          if (!ok) delete static_cast<Completion*>(over);
+                          then(ok);
+                        }));
+  }
+
+  void WhenOver(std::function<void()> then) override {
+    std::unique_lock lock(mutex_);
+    when_over_ = std::move(then);
+    const bool is_over = is_over_;
+    lock.unlock();
+    if (is_over) OnOver();
   }
 
   const std::string& method() const override { return context_.method(); }
@@ -120,6 +135,14 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
     if (ok && sent) sent();
   }
 
+  void OnOver() {
+    std::unique_lock lock(mutex_);
+    is_over_ = true;
+    const std::function<void()> then = std::exchange(when_over_, {});
+    lock.unlock();
+    if (then) then();
+  }
+
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer incoming_;
@@ -128,6 +151,8 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   // The first is on its way.
   std::deque<Outgoing> outgoing_;
   bool closed_ = false;
+  bool is_over_ = false;
+  std::function<void()> when_over_;
 };
 
 class GrpcServer final : public Server {
@@ -154,6 +179,13 @@ class GrpcServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
+    // This sets TCP_USER_TIMEOUT. gRPC's own pings would drop an salloc that is only stopped.
+    constexpr int64_t kLongest = INT32_MAX - 1;
+    const int64_t patience = std::chrono::milliseconds(options_.patience).count();
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(kLongest));
+    builder.AddChannelArgument(
+        GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
+        static_cast<int>(patience == 0 ? kLongest : std::min(patience, kLongest)));
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     if (!server_) return false;

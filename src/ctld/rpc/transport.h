@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "common/base/result.h"
+#include "common/base/types.h"
 
 namespace sluice::rpc {
 
@@ -26,6 +27,9 @@ class Call {
   // Messages go out in order. `sent` is not called if the peer has gone.
   virtual void Write(std::string_view message, std::function<void()> sent) = 0;
 
+  // Calls `then` once the call has ended, by either side's doing; at once if it has.
+  virtual void WhenOver(std::function<void()> then) = 0;
+
   // These end the call after what has been written. Only the first counts.
   virtual void Reply(std::string_view message) = 0;
   virtual void Finish(Status status) = 0;
@@ -39,6 +43,8 @@ class Server {
     // "HOST:PORT".
     std::string address;
     size_t max_message_size = 0;
+    // A connection is dropped when its peer's host has not taken a write for so long; 0 is never.
+    Duration patience{0};
     std::function<void(CallPtr)> serve;
   };
   static Result<std::unique_ptr<Server>> Start(Options options);

@@ -47,6 +47,8 @@ void Turn::RouteOrders(std::vector<core::Order> orders) {
 }
 
 Batch Turn::TakeBatch() {
+  core::ReconsiderDependents(*state_);
+  step_calls_.CatchUp(*this);
   core::Effects effects = core::TakeEffects(*state_);
   batch_.changes = std::move(effects.changes);
   RouteOrders(std::move(effects.orders));
@@ -73,6 +75,7 @@ Batch Turn::TakeBatch() {
 }
 
 void Turn::HangUp() {
+  step_calls_.HangUp(CallAgain());
   for (const auto& [node, channel] : std::exchange(channels_, {})) channel->Close(CallAgain());
   for (const auto& [id, waiters] : std::exchange(waiters_, {})) {
     for (const Waiter& waiter : waiters) waiter(CallAgain());

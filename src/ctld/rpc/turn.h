@@ -8,6 +8,7 @@
 
 #include "ctld/core/state.h"
 #include "ctld/rpc/committer.h"
+#include "ctld/rpc/step_calls.h"
 
 namespace sluice::rpc {
 
@@ -21,6 +22,7 @@ class Turn {
       : state_(std::move(state)), send_mail_(std::move(send_mail)) {}
 
   core::State& state() { return *state_; }
+  StepCalls& step_calls() { return step_calls_; }
 
   // Runs `sequel`, on any thread, once all that the task has seen or changed is on disk.
   void Then(Batch::Sequel sequel) { batch_.sequels.push_back(std::move(sequel)); }
@@ -47,6 +49,7 @@ class Turn {
   std::unique_ptr<core::State> state_;
   MailSender send_mail_;
   Batch batch_;
+  StepCalls step_calls_;
   std::unordered_map<std::string, std::shared_ptr<NodeChannel>> channels_;
   std::unordered_map<JobId, std::deque<Waiter>> waiters_;
 };

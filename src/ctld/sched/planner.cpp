@@ -76,6 +76,7 @@ void Planner::Restart() {
   for (const auto& [weight, nodes] : ledger_.by_weight()) unclosed_ |= nodes;
   placed_.assign(policy_.partitions.size(), 0);
   placed_of_array_.clear();
+  gangs_examined_.clear();
   blocked_.assign(policy_.partitions.size(), false);
   lessons_->Clear();
   previous_places_ = std::exchange(places_, {});
@@ -117,6 +118,10 @@ void Planner::Run(Time now, Dispatcher& dispatcher, uint64_t work) {
 bool Planner::Examine(Entry& entry, Dispatcher& dispatcher) {
   if (OutOfWork()) return false;
   plan_.Spend(1);
+  if (entry.in_gang) {
+    ExamineGang(entry, dispatcher);
+    return true;
+  }
   // The places that a job has by one of its entries must not stand in the way of another.
   std::vector<Place> former;
   if (entry.has_siblings) former = LiftPlaces(entry.rank.job);
@@ -170,18 +175,65 @@ bool Planner::StartCopies(Entry& entry, Dispatcher& dispatcher) {
 }
 
 bool Planner::PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
-  const uint32_t partition = entry.request.shape->partition;
   entry.wait = Diagnose(entry);
   const bool placed = entry.wait != Wait::kUnavailable && to_beat > plan_.now() &&
                       (Preempt(entry, dispatcher) || Reserve(entry, to_beat, dispatcher));
-  if (entry.wait != Wait::kResources) return placed;
-  if (blocked_[partition]) {
-    entry.wait = Wait::kPriority;
-  } else {
-    blocked_[partition] = true;
-    if (!policy_.backfill) unclosed_ -= policy_.partitions[partition];
-  }
+  if (entry.wait == Wait::kResources) entry.wait = Block(entry.request.shape->partition);
   return placed;
+}
+
+Wait Planner::Block(uint32_t partition) {
+  if (blocked_[partition]) return Wait::kPriority;
+  blocked_[partition] = true;
+  if (!policy_.backfill) unclosed_ -= policy_.partitions[partition];
+  return Wait::kResources;
+}
+
+// A gang has the place in the queue of its best member.
+void Planner::ExamineGang(const Entry& entry, Dispatcher& dispatcher) {
+  const std::vector<Member> members = dispatcher.GangOf(entry);
+  if (members.empty() || !gangs_examined_.insert(members.front().front()->rank.job).second) return;
+  const uint32_t partition = entry.request.shape->partition;
+  for (const Member& member : members) {
+    for (Entry* way : member) way->wait = Wait::kUnexamined;
+  }
+  if (std::ranges::any_of(members, [&](const Member& member) {
+        return !IsAdmitted(*member.front(), nullptr, dispatcher) &&
+               member.front()->wait == Wait::kLimit;
+      })) {
+    return;
+  }
+  std::vector<Seat> seats = FitGangNow(plan_, members, unclosed_);
+  if (!seats.empty()) {
+    if (!AreAdmitted(seats, dispatcher)) return;
+    plan_.Spend(kWorkPerStart * seats.size());
+    return dispatcher.StartGang(seats, blocked_[partition]);
+  }
+
+  Wait wait = Wait::kResources;
+  for (const Member& member : members) wait = std::max(wait, Diagnose(*member.front()));
+  if (wait != Wait::kUnavailable && policy_.backfill && entry.reserves &&
+      placed_[partition] < policy_.reserve_depth) {
+    seats = FitGangEarliest(plan_, members, plan_.now() + Duration{1});
+    if (!AreAdmitted(seats, dispatcher)) return;
+  }
+  for (Seat& seat : seats) {
+    if (seat.entry->limited) dispatcher.Placed(*seat.entry, seat.placement);
+    AddPlace({seat.entry->rank, seat.entry->request.shape, std::move(seat.placement)});
+  }
+  if (wait == Wait::kResources) wait = Block(partition);
+  for (const Member& member : members) member.front()->wait = wait;
+}
+
+bool Planner::AreAdmitted(std::span<Seat> seats, Dispatcher& dispatcher) {
+  for (Seat& seat : seats) {
+    if (IsAdmitted(*seat.entry, &seat.placement, dispatcher)) continue;
+    if (seat.entry->wait != Wait::kLimit) seat.entry->wait = Wait::kPriority;
+    return false;
+  }
+  Entry* const over = dispatcher.OverLimitTogether(seats);
+  if (over != nullptr) over->wait = Wait::kLimit;
+  return over == nullptr;
 }
 
 bool Planner::IsAdmitted(Entry& entry, const Placement* placement, Dispatcher& dispatcher) {
@@ -294,7 +346,7 @@ const Planner::Place* Planner::PlaceOf(JobId job) const {
 }
 
 void Planner::Withdraw(JobId job) {
-  if (places_.erase(job) > 0) Invalidate();
+  if (places_.erase(job) + gangs_examined_.erase(job) > 0) Invalidate();
   previous_places_.erase(job);
 }
 

@@ -3,10 +3,10 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "ctld/sched/plan.h"
-#include "ctld/sched/queue.h"
+#include "ctld/sched/gang.h"
 
 namespace sluice::sched {
 
@@ -35,6 +35,13 @@ class Dispatcher {
 
   // Must change the victim's holds to leaving or yielding.
   virtual void Preempt(JobId victim, JobId by) = 0;
+
+  // For an entry `in_gang`: all that start with it, or none while one of them is not in the queue.
+  virtual std::vector<Member> GangOf(const Entry& /*entry*/) { return {}; }
+  // As Start, for all of them.
+  virtual void StartGang(std::span<const Seat> /*seats*/, bool /*backfilled*/) {}
+  // The member that would be over a limit if they all started, though each is admitted by itself.
+  virtual Entry* OverLimitTogether(std::span<const Seat> /*seats*/) { return nullptr; }
 
   // The rest concern limits on groups of jobs, and only entries that are `limited`.
   enum class Verdict : uint8_t {
@@ -105,6 +112,9 @@ class Planner {
   bool StartSomehow(Entry& entry, Dispatcher& dispatcher);
   bool StartCopies(Entry& entry, Dispatcher& dispatcher);
 
+  void ExamineGang(const Entry& entry, Dispatcher& dispatcher);
+  bool AreAdmitted(std::span<Seat> seats, Dispatcher& dispatcher);
+
   // These three return whether the job got a place. It must be earlier than `to_beat`.
   bool PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher);
   bool Preempt(Entry& entry, Dispatcher& dispatcher);
@@ -114,6 +124,8 @@ class Planner {
   bool IsAdmitted(Entry& entry, const Placement* placement, Dispatcher& dispatcher);
 
   Wait Diagnose(const Entry& entry);
+  // For an entry that lacks resources: whether it is the first in its partition that does.
+  Wait Block(uint32_t partition);
   void AddPlace(Place place);
   std::vector<Place> LiftPlaces(JobId job);
 
@@ -137,6 +149,8 @@ class Planner {
   std::vector<uint32_t> placed_;
   std::unordered_map<JobId, uint32_t> placed_of_array_;
   std::vector<bool> blocked_;
+  // The first member of each gang that has had its turn.
+  std::unordered_set<JobId> gangs_examined_;
   std::unique_ptr<Lessons> lessons_;
   Places places_;
   Places previous_places_;

@@ -56,6 +56,8 @@ struct Entry {
   // The dispatcher is asked before it starts or gets a place.
   bool limited = false;
   bool has_siblings = false;
+  // Its job starts only together with others.
+  bool in_gang = false;
   bool gone = false;
   Wait wait = Wait::kUnexamined;
 };

@@ -1,11 +1,13 @@
 #include "ctld/store/history_scan.h"
 
+#include "ctld/store/step_table.h"
 #include "ctld/store/tables.h"
 
 namespace sluice::store {
 namespace {
 
 constexpr size_t kJobsPerPage = 1000;
+constexpr size_t kStepsPerPage = 10'000;
 
 constexpr const char* kInWindow =
     "SELECT id, array_id, task, uid FROM jobs WHERE ended = 0 AND submitted <= ?2 UNION ALL "
@@ -22,7 +24,7 @@ constexpr const char* kInSpan =
     "SELECT id, array_id, task, uid FROM jobs WHERE id >= ?1 AND id < ?2 AND array_id IS NULL "
     "UNION ALL SELECT id, array_id, task, uid FROM jobs WHERE array_id >= ?1 AND array_id < ?2";
 constexpr const char* kNamed =
-    "SELECT id, array_id, task, uid FROM jobs WHERE id = ?1 OR array_id = ?1";
+    "SELECT id, array_id, task, uid FROM jobs WHERE id = ?1 OR array_id = ?1 OR het_id = ?1";
 
 }  // namespace
 
@@ -89,7 +91,8 @@ Status HistoryScan::AddAttempts(Database& database, uint32_t id, v1::JobPage& pa
     RETURN_IF_REFUSED(ParseColumn(row, 1, *job.mutable_spec()));
     RETURN_IF_REFUSED(ParseColumn(row, 2, *job.mutable_status()));
     has_past = has_past || job.status().restarts() > 0;
-    if (!query_.Matches(job)) page.mutable_jobs()->RemoveLast();
+    if (query_.Matches(job)) return AddEndedSteps(database, job);
+    page.mutable_jobs()->RemoveLast();
     return {};
   };
   RETURN_IF_REFUSED(database.Run("SELECT id, spec, status FROM jobs WHERE id = ?", {id}, add));
@@ -103,9 +106,12 @@ Status HistoryScan::AddAttempts(Database& database, uint32_t id, v1::JobPage& pa
 Status HistoryScan::NextPage(Database& database, v1::JobPage& page) {
   return database.Transaction([&]() -> Status {
     if (next_ == candidates_.size() && !done()) RETURN_IF_REFUSED(WalkOn(database));
-    for (const size_t end = std::min(next_ + kJobsPerPage, candidates_.size()); next_ < end;
-         ++next_) {
+    size_t steps = 0;
+    for (const size_t end = std::min(next_ + kJobsPerPage, candidates_.size());
+         next_ < end && steps < kStepsPerPage; ++next_) {
+      const int first = page.jobs_size();
       RETURN_IF_REFUSED(AddAttempts(database, candidates_[next_].id, page));
+      for (int i = first; i < page.jobs_size(); ++i) steps += page.jobs(i).status().steps_size();
     }
     return {};
   });

@@ -15,6 +15,9 @@ constexpr const char* kOldAttempts =
     "(SELECT id, attempt FROM past_attempts WHERE ended < ?1 LIMIT ?2)";
 constexpr const char* kOldEntries =
     "DELETE FROM journal WHERE id IN (SELECT id FROM journal WHERE ended < ?1 LIMIT ?2)";
+constexpr const char* kOldSteps =
+    "DELETE FROM steps WHERE (job, attempt, number) IN "
+    "(SELECT job, attempt, number FROM steps WHERE job < ?1 LIMIT ?2)";
 constexpr const char* kUnusedBlobs =
     "DELETE FROM blobs WHERE hash IN "
     "(SELECT hash FROM blob_uses WHERE last_job < ?1 ORDER BY hash LIMIT ?2)";
@@ -32,7 +35,7 @@ Status Purge(Database& database, Time time) {
   ASSIGN_OR_RETURN(const int64_t array,
                    database.Integer("SELECT MIN(array_id) FROM jobs WHERE array_id IS NOT NULL"));
   if (array != 0) oldest = std::min(oldest, array);
-  for (const char* sql : {kUnusedBlobs, kOldUses})
+  for (const char* sql : {kOldSteps, kUnusedBlobs, kOldUses})
     RETURN_IF_REFUSED(database.Run(sql, {oldest, 2 * kRowsAtOnce}));
   return {};
 }

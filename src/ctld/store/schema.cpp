@@ -13,6 +13,7 @@ namespace {
 // `spec`, `status` and `notes` hold a v1::JobSpec, a v1::JobStatus and a records::JobNotes; the
 // other columns repeat from them what queries select and sort by. `ended` is 0 until the job is
 // gone from its nodes. `jobs` has each job's latest attempt. `records` is keyed as core::RecordKey.
+// `steps` has each v1::Step that has ended, but "batch"; "interactive" has the number -1.
 // `entry` is a v1::JournalEntry without its times, and `ended` there is the largest number while it
 // lasts. `blob_uses` is apart from `blobs` so that using a blob does not write it again.
 constexpr const char* kSteps[] = {
@@ -21,15 +22,20 @@ CREATE TABLE identity (store_id BLOB NOT NULL, cluster BLOB NOT NULL);
 CREATE TABLE jobs (
   id INTEGER PRIMARY KEY, attempt BIGINT NOT NULL, array_id BIGINT, task BIGINT,
   uid BIGINT NOT NULL, submitted BIGINT NOT NULL, ended BIGINT NOT NULL,
-  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL);
+  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL, het_id BIGINT);
+CREATE INDEX jobs_by_het ON jobs (het_id) WHERE het_id IS NOT NULL;
 CREATE INDEX jobs_by_end ON jobs (ended, id, submitted, uid, array_id, task);
 CREATE INDEX jobs_by_user ON jobs (uid, ended, submitted, array_id, task);
 CREATE INDEX jobs_by_array ON jobs (array_id) WHERE array_id IS NOT NULL;
 CREATE TABLE past_attempts (
   id BIGINT NOT NULL, attempt BIGINT NOT NULL, array_id BIGINT, task BIGINT,
   uid BIGINT NOT NULL, submitted BIGINT NOT NULL, ended BIGINT NOT NULL,
-  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL, PRIMARY KEY (id, attempt));
+  spec BLOB NOT NULL, status BLOB NOT NULL, notes BLOB NOT NULL, het_id BIGINT,
+  PRIMARY KEY (id, attempt));
 CREATE INDEX past_attempts_by_end ON past_attempts (ended);
+CREATE TABLE steps (
+  job BIGINT NOT NULL, attempt BIGINT NOT NULL, number BIGINT NOT NULL, step BLOB NOT NULL,
+  PRIMARY KEY (job, attempt, number)) WITHOUT ROWID;
 CREATE TABLE blobs (hash BLOB PRIMARY KEY, content BLOB NOT NULL);
 CREATE TABLE blob_uses (hash BLOB PRIMARY KEY, last_job BIGINT NOT NULL) WITHOUT ROWID;
 CREATE TABLE journal (

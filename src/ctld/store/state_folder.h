@@ -12,6 +12,7 @@ namespace sluice::store {
 // StateSaveLocation, held by one controller at a time. Its files are:
 //   sluice.db, with -wal and -shm   the database
 //   sluice.lock                     locked while a controller runs
+//   sluice.key                      signs tickets; see rpc/key_file.h
 //   sluice.ballast                  space set aside, to be given up when the disk is full
 class StateFolder {
  public:

@@ -3,17 +3,18 @@
 #include "ctld/core/job_filter.h"
 #include "ctld/store/journal_table.h"
 #include "ctld/store/purge.h"
+#include "ctld/store/step_table.h"
 
 namespace sluice::store {
 namespace {
 
 constexpr const char* kPutJob =
-    "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+    "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
     "attempt = excluded.attempt, task = excluded.task, submitted = excluded.submitted, "
     "ended = excluded.ended, spec = excluded.spec, status = excluded.status, "
     "notes = excluded.notes";
 constexpr const char* kPutPastAttempt =
-    "INSERT INTO past_attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    "INSERT INTO past_attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 
 Status WriteJob(Database& database, const char* sql, const core::JobRecord& job) {
   const v1::JobStatus& status = job.status;
@@ -23,10 +24,12 @@ Status WriteJob(Database& database, const char* sql, const core::JobRecord& job)
     array = status.array().job_id();
     task = core::TasksOf(status.array()).first();
   }
+  std::optional<int64_t> het;
+  if (status.has_het()) het = status.het().job_id();
   const int64_t ended = job.IsDone() ? std::max<int64_t>(status.end_time(), 1) : 0;
   return database.Run(sql, {Raw(job.id), status.restarts(), array, task, job.spec->uid(),
                             status.submit_time(), ended, job.spec->SerializeAsString(),
-                            status.SerializeAsString(), job.notes.SerializeAsString()});
+                            status.SerializeAsString(), job.notes.SerializeAsString(), het});
 }
 
 Status WriteRecord(Database& database, const core::RecordKey& key,
@@ -106,6 +109,7 @@ Status WriteChanges(Database& database, const core::Changes& changes) {
   for (const core::JobRecord& job : changes.jobs) {
     RETURN_IF_REFUSED(WriteJob(database, kPutJob, job));
   }
+  for (const core::EndedStep& step : changes.steps) RETURN_IF_REFUSED(WriteStep(database, step));
   for (const auto& [key, content] : changes.records) {
     RETURN_IF_REFUSED(WriteRecord(database, key, content));
   }
@@ -170,7 +174,7 @@ Result<std::optional<core::JobRecord>> ReadJob(Database& database, const v1::Job
       reference.tasks().empty()
           ? "SELECT id, spec, status, notes FROM jobs WHERE id = ?"
           : "SELECT id, spec, status, notes FROM jobs WHERE array_id = ? ORDER BY task",
-      {reference.id()}, [&](const Row& row) -> Status {
+      {int64_t{reference.id()} + reference.het_offset()}, [&](const Row& row) -> Status {
         if (found) return {};
         ASSIGN_OR_RETURN(core::JobRecord job, ParseJob(row));
         if (filter.Narrow(job.id, job.status)) found = std::move(job);

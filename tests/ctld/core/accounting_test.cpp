@@ -159,6 +159,16 @@ TEST(Limits, ASmallJobDoesNotTakeWhatALimitHasLeftForAPlannedOne) {
   EXPECT_EQ(cluster.Show(small), "PENDING AssocGrpCpuLimit");
 }
 
+TEST(Limits, TheComponentsOfAHeterogeneousJobCountTogether) {
+  AccountedCluster cluster(
+      "", Account("lab") + Member("alice", "lab", Rules(Limit("GRP_TRES", "cpu", 4))));
+  const JobId first = cluster.Submit("");
+  const JobId het = cluster.SubmitHet({"tasks: 2", "tasks: 2"});
+  EXPECT_EQ(cluster.Show(het), "PENDING AssocGrpCpuLimit");
+  cluster.Exit(first, 0);
+  EXPECT_EQ(cluster.Show(het), "RUNNING n1");
+}
+
 TEST(Limits, AWholeNodeCountsAsWhatItHas) {
   AccountedCluster cluster(
       "", Account("lab", Rules(Limit("MAX_TRES_PER_JOB", "cpu", 2))) + Member("alice", "lab"));

@@ -1,0 +1,1 @@
+sluice_test(mpi_test . sluice_mpi)
