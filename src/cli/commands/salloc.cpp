@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <utility>
 
 #include "cli/commands/commands.h"
 #include "cli/options/components.h"

@@ -1,7 +1,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <thread>
 #include <tuple>
+#include <utility>
 
 #include "cli/commands/commands.h"
 #include "cli/options/selection.h"

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
+#include <utility>
 
 #include "cli/format/text.h"
 #include "common/base/strings.h"
@@ -45,11 +47,13 @@ Status Attend(v1::AllocateRequest request, Client& client, const Feed<v1::Alloca
 
 }  // namespace
 
+std::string NewRequestId() { return RandomBytes(kRequestIdSize); }
+
 v1::SubmitRequest SubmissionOf(std::span<const JobOptions> components) {
   v1::SubmitRequest request;
   *request.mutable_spec() = components.front().spec;
   for (const JobOptions& other : components.subspan(1)) *request.add_more_components() = other.spec;
-  request.set_request_id(RandomBytes(kRequestIdSize));
+  request.set_request_id(NewRequestId());
   return request;
 }
 

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "cli/client/client.h"
@@ -11,7 +12,10 @@
 
 namespace sluice::cli {
 
-// Gives the components of a job, the first one first.
+// Lets a call whose reply was lost be made again.
+std::string NewRequestId();
+
+// The request for a job with these components.
 v1::SubmitRequest SubmissionOf(std::span<const JobOptions> components);
 
 // For --test-only.

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 namespace sluice::cli {
 
@@ -44,6 +43,15 @@ std::vector<int> SignalQueue::Take() {
   }
   return signals;
 }
+
+Interruptible::Interruptible() {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaddset(&set, signal);
+  pthread_sigmask(SIG_UNBLOCK, &set, &before_);
+}
+
+Interruptible::~Interruptible() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
 
 Bell::Bell() : fd_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {}
 

@@ -4,8 +4,8 @@
 #include <poll.h>
 
 #include <chrono>
+#include <csignal>
 #include <initializer_list>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -33,6 +33,19 @@ class SignalQueue {
 
  private:
   Fd fd_;
+};
+
+// While it lives, the signals that ask a command to end do so at once, as they would without a
+// SignalQueue. For work that may block and cannot poll.
+class Interruptible {
+ public:
+  Interruptible();
+  Interruptible(const Interruptible&) = delete;
+  Interruptible& operator=(const Interruptible&) = delete;
+  ~Interruptible();
+
+ private:
+  sigset_t before_{};
 };
 
 // Readable from when one thread rings it until another resets it.

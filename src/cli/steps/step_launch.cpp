@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
+#include <optional>
 
 #include "cli/format/text.h"
 #include "cli/options/selection.h"
@@ -142,6 +144,7 @@ Verdict StepLaunch::Prepare(Client& client) {
         .overwrite = true,
         .job = RefToOnly(component.job),
         .step = layout_.step_id()};
+    const Interruptible slow_nodes;
     RETURN_IF_REFUSED(SendFile(broadcast, client));
   }
   return {};
@@ -202,6 +205,8 @@ Verdict StepLaunch::Route(const std::string& mode, Stream& stream, int& fd) {
   if (fd != STDIN_FILENO) {
     std::filesystem::create_directories(std::filesystem::path(file.path).parent_path(), ignored);
   }
+  std::optional<Interruptible> named_pipe;
+  if (std::filesystem::is_fifo(file.path, ignored)) named_pipe.emplace();
   const Fd& opened = files_.emplace_back(open(file.path.c_str(), flags | O_CLOEXEC, 0666));
   constexpr std::string_view kNames[] = {"stdin", "stdout", "stderr"};
   if (!opened.valid()) {
@@ -257,11 +262,13 @@ void StepLaunch::Describe(size_t part, node::LaunchTasks& launch) const {
   const StepLayout::Part& place = layout_.parts[part];
   const StepComponent& component = plan_.components[place.component];
   launch = components_[place.component];
+  const bool has_path = std::ranges::any_of(
+      launch.environment(), [](const std::string& entry) { return entry.starts_with("PATH="); });
   const auto add = [&](const CommandLine& command) {
     auto& arguments = *launch.add_programs()->mutable_arguments();
     arguments.Add(command.begin(), command.end());
     // Where --export keeps PATH from the tasks, ours still says which program was meant.
-    if (!component.options.spec.login_environment()) return;
+    if (has_path) return;
     arguments[0] = FindProgram(command[0], launch.work_dir()).value_or(command[0]);
   };
   if (component.options.multi_prog) {

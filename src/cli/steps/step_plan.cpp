@@ -8,6 +8,7 @@
 #include "cli/format/text.h"
 #include "cli/options/inheritance.h"
 #include "cli/options/job_values.h"
+#include "cli/steps/allocation.h"
 #include "cli/steps/child.h"
 #include "common/base/file.h"
 #include "common/base/strings.h"
@@ -23,7 +24,6 @@ constexpr Syntax kSyntax{.synopsis = "[OPTION...] COMMAND [ARGUMENT...] [: OPTIO
                          .help_letter = 'h',
                          .usage_status = 255,
                          .stops_at_operand = true};
-constexpr size_t kRequestIdSize = 16;
 
 // The options whose variables a job sets to describe itself.
 constexpr std::string_view kDescribingOptions =
@@ -36,6 +36,7 @@ constexpr std::string_view kDescribingOptions =
 std::string Uninherited(const JobOptions& given, const StepPlan& plan) {
   const Spec& spec = given.spec;
   const bool in_job = !plan.jobs.empty();
+  const bool in_other_job = in_job && !plan.inside_job && !Variable("SLURM_JOB_ID").empty();
   const bool names_ranks = IsArbitrary(spec) || !Variable("SLURM_HOSTFILE").empty();
   const bool has_gpus = !given.gres.empty() || !given.gpus_per_node.empty() ||
                         !given.gpus_per_task.empty() || spec.has_tres_per_job() ||
@@ -43,7 +44,7 @@ std::string Uninherited(const JobOptions& given, const StepPlan& plan) {
   const bool fills_nodes = spec.has_min_nodes() && !Variable("SLURM_NTASKS_PER_NODE").empty();
   const std::pair<bool, std::string_view> rules[] = {
       {in_job, "job-name,gpus,ntasks-per-gpu"},
-      {in_job && (!plan.inside_job || plan.jobs.size() > 1), kDescribingOptions},
+      {in_other_job || plan.jobs.size() > 1, kDescribingOptions},
       {given.external_launcher || given.interactive, kDescribingOptions},
       {spec.has_excluded_nodes() || given.relative, "nodes"},
       {spec.has_tasks_per_node() || spec.has_tasks_per_gpu() || fills_nodes, "ntasks"},
@@ -133,6 +134,7 @@ Verdict Settle(const ComponentWords& words, const Settings& settings, const Step
   RETURN_IF_REFUSED(FinishJobOptions(options));
   RETURN_IF_REFUSED(DescribeSubmitter(options, settings));
   RETURN_IF_REFUSED(ExportEnvironment(options, environ, component.environment));
+  spec.clear_login_environment();
   spec.set_submit_line(plan.submit_line);
   spec.set_kind(Spec::KIND_FOR_STEP);
   const std::string& program = component.command.front();
@@ -243,7 +245,7 @@ Verdict RequestFor(const StepPlan& plan, v1::CreateStepRequest& request) {
   }
   request.set_immediate(plan.overall.immediate == Duration{0});
   request.set_srun_pid(getpid());
-  request.set_request_id(RandomBytes(kRequestIdSize));
+  request.set_request_id(NewRequestId());
   return {};
 }
 

@@ -204,6 +204,7 @@ class Session {
       } else if (signal == SIGTERM && Now() < continued_at_ + kSignalPair) {
         // That is how a job is ended, and its tasks are owed KillWait.
         if (!ending_) Terminate(SIGTERM);
+        leave_at_ = std::min(leave_at_, Now() + options_.kill_wait + kLastWords);
       } else {
         Force();
       }

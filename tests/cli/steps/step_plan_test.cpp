@@ -14,9 +14,13 @@ namespace {
 class StepPlanTest : public testing::Test {
  protected:
   static constexpr std::pair<const char*, const char*> kVariables[] = {
-      {"SLURM_JOB_NAME", "outer"},   {"SLURM_NNODES", "3"},
-      {"SLURM_NTASKS", "6"},         {"SLURM_NTASKS_PER_NODE", "2"},
-      {"SLURM_CPUS_PER_TASK", "2"},  {"SLURM_TRES_PER_TASK", "cpu=2"},
+      {"SLURM_JOB_ID", "7"},
+      {"SLURM_JOB_NAME", "outer"},
+      {"SLURM_NNODES", "3"},
+      {"SLURM_NTASKS", "6"},
+      {"SLURM_NTASKS_PER_NODE", "2"},
+      {"SLURM_CPUS_PER_TASK", "2"},
+      {"SLURM_TRES_PER_TASK", "cpu=2"},
       {"SLURM_MEM_PER_NODE", "1000"}};
 
   StepPlanTest() {
