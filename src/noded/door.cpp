@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <utility>
 
 #include "common/daemon/log.h"
 #include "noded/dial.h"
@@ -17,9 +18,11 @@ namespace {
 // Well above the largest environment that execve(2) takes.
 constexpr size_t kMaxHello = size_t{16} << 20;
 constexpr size_t kMaxBytes = 3 * kMaxHello;
-constexpr size_t kMaxArrivals = 512;
+constexpr size_t kMaxArrivals = 256;
 constexpr std::chrono::seconds kPatience{20};
-constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr std::chrono::milliseconds kAcceptPause{20};
+
+Refusal Crowded() { return Refusal(Error::kNodesBusy).Hint("too many connections are waiting"); }
 
 }  // namespace
 
@@ -46,13 +49,18 @@ void Door::WatchListener() {
   loop_.Watch(listener_.get(), [this] { Accept(); });
 }
 
+void Door::PauseListener() {
+  loop_.Unwatch(listener_.get());
+  loop_.After(kAcceptPause, [this] { WatchListener(); });
+}
+
 void Door::Accept() {
+  if (arrivals_.size() >= kMaxArrivals && !DismissSilent()) return PauseListener();
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (!socket.valid()) {
-    if (errno == EAGAIN || errno == ECONNABORTED) return;
     // Out of descriptors, say. The connection stays in the queue, and would spin the loop.
-    loop_.Unwatch(listener_.get());
-    return loop_.After(kAcceptPause, [this] { WatchListener(); });
+    if (errno != EAGAIN && errno != ECONNABORTED) PauseListener();
+    return;
   }
   const uint64_t id = ++last_id_;
   loop_.Watch(socket.get(), [this, id] { Read(id); });
@@ -69,7 +77,7 @@ void Door::Read(uint64_t id) {
   // A Hello counts with the length that it announces, which a real caller sends in one piece.
   if (uint32_t length = 0; arrival.bytes == 0) {
     const ssize_t count = recv(socket, &length, sizeof length, MSG_PEEK | MSG_DONTWAIT);
-    if (count < 0 && errno == EAGAIN) return MakeRoom();
+    if (count < 0 && errno == EAGAIN) return;
     if (count != sizeof length) return Dismiss(id, {});
     if (be32toh(length) > kMaxHello)
       return Dismiss(id, Refusal(Error::kInvalidRequest).Hint("the request is too large"));
@@ -90,13 +98,20 @@ void Door::Read(uint64_t id) {
   MakeRoom();
 }
 
-// A real caller is through in a moment, so those who have been here longest or hold most are not.
+// A real caller says its Hello at once. A crowd of those is left to wait in the kernel's queue.
+bool Door::DismissSilent() {
+  const auto silent = [](const auto& entry) {
+    return entry.second.stage == Arrival::Stage::kReading;
+  };
+  if (std::cmp_less(std::ranges::count_if(arrivals_, silent), kMaxArrivals / 2)) return false;
+  Dismiss(std::ranges::find_if(arrivals_, silent)->first, Crowded());
+  return true;
+}
+
 void Door::MakeRoom() {
-  const Refusal full = Refusal(Error::kNodesBusy).Hint("too many connections are waiting");
-  if (arrivals_.size() > kMaxArrivals) Dismiss(arrivals_.begin()->first, full);
   while (bytes_ > kMaxBytes) {
     const auto held = [](const auto& entry) { return entry.second.bytes; };
-    Dismiss(std::ranges::max_element(arrivals_, {}, held)->first, full);
+    Dismiss(std::ranges::max_element(arrivals_, {}, held)->first, Crowded());
   }
 }
 

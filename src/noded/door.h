@@ -52,8 +52,10 @@ class Door {
   };
 
   void WatchListener();
+  void PauseListener();
   void Accept();
   void Read(uint64_t id);
+  bool DismissSilent();
   void MakeRoom();
   void Sweep();
   void Proved(uint64_t id, const Result<Identity>& identity, Visit visit);

@@ -3,9 +3,9 @@
 #include <gtest/gtest.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 #include <filesystem>
+#include <vector>
 
 #include "common/base/frames.h"
 #include "common/link/signing_key.h"
@@ -421,7 +421,9 @@ TEST_F(StepsTest, IdleAndOversizedCallersDoNotKeepAStepOut) {
   Client huge{*Dial("127.0.0.1", port_)};
   ASSERT_TRUE(WriteAll(huge.socket.get(), "\x7f\xff\xff\xff").ok());
   EXPECT_THAT(Finish(huge).refused().message(), HasSubstr("too large"));
-  Client idle{*Dial("127.0.0.1", port_)};
+  std::vector<Client> idle(300);
+  for (Client& each : idle) each.socket = *Dial("127.0.0.1", port_);
+  EXPECT_THAT(Finish(idle.front()).refused().message(), HasSubstr("too many connections"));
 
   EXPECT_EQ(Run(Launch("echo in")).output[0], "in\n");
 }

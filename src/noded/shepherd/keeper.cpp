@@ -85,15 +85,12 @@ class Keeper {
   }
 
   Status OpenFiles() {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-      return SystemFailure("socketpair");
-    scribe_.Reset(ends[0]);
-    Fd theirs(ends[1]);
+    ASSIGN_OR_RETURN(Conduit sockets, MakeSockets(SOCK_SEQPACKET));
+    scribe_ = std::move(sockets.ours);
     const pid_t pid = StartHelper();
     if (pid < 0) return SystemFailure("cannot open the tasks' files");
-    if (pid == 0) RunScribe(plan_.owner(), step_, theirs.get());
-    theirs.Reset();
+    if (pid == 0) RunScribe(plan_.owner(), step_, sockets.theirs.get());
+    sockets.theirs.Reset();
     Await([&] { return ending_ || !streams_.NeedsFiles() || !files_.ok(); });
     return ending_ ? Refusal(Error::kJobCompleting) : files_;
   }

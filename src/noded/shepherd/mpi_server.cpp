@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "noded/shepherd/as_owner.h"
+#include "noded/shepherd/plumbing.h"
 
 namespace sluice::node {
 namespace {
@@ -32,11 +33,9 @@ constexpr size_t kMaxBacklog = size_t{16} << 20;
 Result<pid_t> MpiServer::Start(const Container& container, const Setting& setting) {
   std::vector<Fd> theirs;
   for (int i = 0; i <= (setting.step.pmi_sockets() ? setting.step.tasks_size() : 0); ++i) {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-      return SystemFailure("cannot make the MPI server's sockets");
-    (i == 0 ? socket_ : task_sockets_.emplace_back()).Reset(ends[0]);
-    theirs.emplace_back(ends[1]);
+    ASSIGN_OR_RETURN(Conduit sockets, MakeSockets(SOCK_STREAM));
+    (i == 0 ? socket_ : task_sockets_.emplace_back()) = std::move(sockets.ours);
+    theirs.push_back(std::move(sockets.theirs));
   }
   const pid_t pid = container.Fork();
   if (pid < 0) return SystemFailure("cannot start the MPI server");

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -38,6 +39,12 @@ Result<Conduit> MakeTerminal(const Plan::Owner& owner, bool raw) {
     tcsetattr(conduit.theirs.get(), TCSANOW, &modes);
   }
   return Finish(std::move(conduit), owner);
+}
+
+Result<Conduit> MakeSockets(int type) {
+  int ends[2];
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) != 0) return SystemFailure("socketpair");
+  return Conduit{Fd(ends[0]), Fd(ends[1])};
 }
 
 void Resize(const Fd& terminal, const LaunchTasks::Terminal& size) {

@@ -9,6 +9,7 @@
 #include "common/base/types.h"
 #include "common/base/unix_socket.h"
 #include "noded/shepherd/keeper.h"
+#include "noded/shepherd/plumbing.h"
 #include "noded/shepherd/shepherd.h"
 #include "noded/spool/record.h"
 #include "noded/wire/refusal.h"
@@ -66,18 +67,14 @@ void Steps::StartWaiting() {
 }
 
 Status Steps::StartStep(const Guest& guest) {
-  int ends[2];
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) != 0)
-    return SystemFailure("socketpair");
-  Fd ours(ends[0]);
-  const Fd theirs(ends[1]);
+  ASSIGN_OR_RETURN(Conduit sockets, MakeSockets(SOCK_SEQPACKET | SOCK_NONBLOCK));
   const pid_t pid = fork();
   if (pid < 0) return SystemFailure("cannot start the step");
   if (pid == 0) {
     RunKeeper(folder_, plan_, guest.visitor,
-              {theirs.get(), guest.socket.get(), guest.step_plan.get()});
+              {sockets.theirs.get(), guest.socket.get(), guest.step_plan.get()});
   }
-  keepers_[guest.visitor.step()] = {pid, std::move(ours)};
+  keepers_[guest.visitor.step()] = {pid, std::move(sockets.ours)};
   return {};
 }
 
