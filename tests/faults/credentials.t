@@ -1,5 +1,5 @@
 # Only root and the daemons' users can be a node.
-alice$ sed "s|/run/slurmd|$PWD/slurmd|; s|/srv/spool|$PWD|; s|/srv/log|$PWD|" /srv/etc/slurm.conf >own.conf; echo SlurmdUser=alice >>own.conf
+alice$ sed "s|/run/slurmd|$PWD/slurmd|; s|/srv/spool|$PWD|; s|/srv/log|$PWD|; s|Port=7001|Port=7011|" /srv/etc/slurm.conf >own.conf; echo SlurmdUser=alice >>own.conf
 > slurmd -f own.conf -N n1; await 'grep "uid 2001, which is not root" slurmd-n1.log'
 > kill $(cat slurmd-n1.pid); grep -c registered slurmd-n1.log
 | 0

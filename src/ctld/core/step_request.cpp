@@ -124,7 +124,10 @@ void ReadMemory(const Settings& settings, const JobRecord& job, const v1::JobSpe
         source.memory_per_cpu() + source.memory_per_gpu() + source.memory_per_node(), 0,
         kMaxMemory);
   };
-  step.memory_is_default = spec.memory_case() == v1::JobSpec::MEMORY_NOT_SET;
+  // MaxMemPerCPU may have spread what the job asked for over more CPUs.
+  step.memory_is_default =
+      spec.memory_case() == v1::JobSpec::MEMORY_NOT_SET ||
+      (spec.memory_per_cpu() > 0 && spec.memory_per_cpu() == job.spec->memory_per_cpu());
   step.memory_is_default ? read(job.status) : read(spec);
   if (step.memory == 0 || !settings.memory_is_consumable) step.memory_basis = Memory::kUncounted;
 }

@@ -151,7 +151,8 @@ Status ApplyTasksPerGpu(const State& state, uint32_t tasks_per_gpu, Terms& terms
     layout.tasks = Clamped(gpu->per_job * tasks_per_gpu);
     if (gpu->per_node > 0) layout.tasks_per_node = Clamped(gpu->per_node * tasks_per_gpu);
   }
-  layout.cpus_per_gpu = Clamped(int64_t{layout.cpus_per_task} * tasks_per_gpu);
+  layout.cpus_per_gpu =
+      std::max(layout.cpus_per_gpu, Clamped(int64_t{layout.cpus_per_task} * tasks_per_gpu));
   return {};
 }
 
@@ -193,6 +194,18 @@ Status ResolveNodeCount(const State& state, const v1::JobSpec& spec, Terms& term
   if (most == 0) most = open_ended ? kUnlimited : least;
   layout.min_nodes = least;
   layout.max_nodes = std::max(least, std::min(most, MaxNodes(terms)));
+  return {};
+}
+
+// The list names a node once for each of its tasks. The planner knows no amounts for single nodes,
+// so each gets room for the most that any has.
+Status MakeRoomForRanks(const v1::JobSpec& spec, Layout& layout) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> names, ExpandHostlist(spec.required_nodes()));
+  std::map<std::string_view, int64_t> tasks;
+  for (const std::string& name : names) {
+    layout.min_cpus_per_node =
+        std::max(layout.min_cpus_per_node, Clamped(++tasks[name] * layout.cpus_per_task));
+  }
   return {};
 }
 
@@ -322,6 +335,8 @@ Result<Terms> ResolveTerms(const State& state, const v1::JobSpec& spec,
   if (spec.tasks_per_gpu() > 0)
     RETURN_IF_REFUSED(ApplyTasksPerGpu(state, spec.tasks_per_gpu(), terms));
   RETURN_IF_REFUSED(ResolveNodeCount(state, spec, terms));
+  if (StartsWithIgnoringCase(spec.distribution(), "arbitrary") && !layout.overcommit)
+    RETURN_IF_REFUSED(MakeRoomForRanks(spec, layout));
 
   for (size_t i = 0; i < layout.gres.size(); ++i) {
     const GresNeed& need = layout.gres[i];
