@@ -171,12 +171,13 @@ void Name(const CpuBinding& binding, CpuPlacement& placement) {
   const bool generated = naming == std::end(kNamings);
   placement.type = generated ? "mask_cpu:" : naming->type;
   placement.word = generated ? "MASK" : naming->word;
-  std::vector<std::string> items;
+  std::string& list = placement.list;
   for (const IndexSet& set : generated ? placement.masks : binding.list) {
-    items.push_back(placement.type.starts_with("map") ? set.ToString()
-                                                      : (generated ? "0x" : "") + HexMask(set));
+    if (list.size() > kMaxBindingList) return;
+    if (!list.empty()) list += ',';
+    if (generated) list += "0x";
+    list += placement.type.starts_with("map") ? set.ToString() : HexMask(set);
   }
-  placement.list = Join(items);
 }
 
 }  // namespace

@@ -33,6 +33,9 @@ struct CpuRequest {
   std::string_view distribution;
 };
 
+// A longer list is unfinished, and of no use: execve(2) takes no variable of 128 KiB.
+inline constexpr size_t kMaxBindingList = 100'000;
+
 struct CpuPlacement {
   // For each task, by the kernel's numbers. An empty one is not bound.
   std::vector<IndexSet> masks;

@@ -18,9 +18,6 @@ namespace {
 using Asked = LaunchTasks::Stream;
 using Stream = StepPlan::Stream;
 
-// execve(2) takes no variable of 128 KiB, which the masks of a very large node could come to.
-constexpr size_t kMaxMaskList = 100'000;
-
 Refusal Invalid(std::string_view what) { return Refusal(Error::kInvalidRequest).Hint("{}", what); }
 
 Stream Route(const Asked& asked, const StepPlan& plan, uint32_t rank, const Site& site) {
@@ -120,7 +117,7 @@ Status AddCpus(const v1::Step& step, const v1::NodeShare& share, const Site& sit
                                           placement.word, site.node.name, task.rank(), index,
                                           ToLower(HexMask(mask)), mask.empty() ? "" : " set");
   }
-  if (is_shell || placement.list.size() > kMaxMaskList) return {};
+  if (is_shell || placement.list.size() > kMaxBindingList) return {};
   const std::string_view verbosity = placement.verbose ? "verbose" : "quiet";
   environment.Put(fmt::format("SLURM_CPU_BIND={},{}{}", verbosity, placement.type, placement.list));
   environment.Put(fmt::format("SLURM_CPU_BIND_LIST={}", placement.list));
