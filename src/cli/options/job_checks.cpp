@@ -1,7 +1,6 @@
 // The rules that hold between a job's options.
 #include <algorithm>
 #include <filesystem>
-#include <map>
 
 #include "cli/format/text.h"
 #include "cli/options/host_file.h"
@@ -41,13 +40,6 @@ Verdict SettleRanks(v1::JobSpec& spec) {
   }
   names->resize(spec.tasks());
   spec.set_required_nodes(FoldHostlist(*names));
-  // The scheduler does not read the list, so each node gets room for the most that one has.
-  std::map<std::string_view, uint64_t> tasks_on;
-  uint64_t cpus = spec.min_cpus_per_node();
-  for (const std::string& name : *names) {
-    cpus = std::max(cpus, ++tasks_on[name] * std::max(spec.cpus_per_task(), 1U));
-  }
-  if (!spec.overcommit()) spec.set_min_cpus_per_node(std::min<uint64_t>(cpus, INT32_MAX));
   return {};
 }
 

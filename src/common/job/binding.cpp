@@ -10,7 +10,8 @@ namespace sluice {
 namespace {
 
 constexpr uint32_t kMaxIndex = 65'535;
-constexpr size_t kMaxListLength = 65'536;
+// In all the entries of a list. The nodes parse what users write, so its memory needs a bound.
+constexpr size_t kMaxRanges = size_t{1} << 18;
 
 enum class Argument : uint8_t { kNothing, kMap, kMask, kCount };
 
@@ -74,11 +75,14 @@ std::optional<IndexSet> ParseEntry(std::string_view text, Argument argument) {
 }
 
 // "ENTRY" or "ENTRY*TIMES".
-bool AddEntries(std::string_view text, Argument argument, std::vector<IndexSet>& list) {
+bool AddEntries(std::string_view text, Argument argument, std::vector<IndexSet>& list,
+                size_t& ranges) {
   const auto [entry_text, times_text] = SplitOnce(text, '*');
   const auto entry = ParseEntry(entry_text, argument);
   const size_t times = times_text ? ParseNumber<uint32_t>(*times_text).value_or(0) : 1;
-  if (!entry || times == 0 || list.size() + times > kMaxListLength) return false;
+  if (!entry || times == 0) return false;
+  ranges += entry->ranges().size() * times;
+  if (ranges > kMaxRanges) return false;
   list.insert(list.end(), times, *entry);
   return true;
 }
@@ -88,6 +92,7 @@ template <typename Binding>
 std::optional<Binding> Parse(std::string_view text, std::span<const KindName<Binding>> kinds) {
   const std::string lower = ToLower(text);
   Binding binding;
+  size_t ranges = 0;
   Argument open_list = Argument::kNothing;
   for (const std::string_view word : SplitList(lower)) {
     const auto [name, value] = SplitOnce(word, word.find(':') == std::string::npos ? '=' : ':');
@@ -96,14 +101,16 @@ std::optional<Binding> Parse(std::string_view text, std::span<const KindName<Bin
     if (ListContains("q,quiet,v,verbose", word)) {
       binding.verbose = word.starts_with('v');
     } else if (kind == kinds.end()) {
-      if (open_list == Argument::kNothing || !AddEntries(word, open_list, binding.list)) return {};
+      if (open_list == Argument::kNothing || !AddEntries(word, open_list, binding.list, ranges))
+        return {};
     } else {
       if (value.has_value() == (kind->argument == Argument::kNothing)) return {};
       binding.kind = kind->kind;
       binding.list.clear();
       open_list = kind->argument == Argument::kCount ? Argument::kNothing : kind->argument;
       const std::string_view argument = value.value_or("");
-      if (open_list != Argument::kNothing && !AddEntries(argument, open_list, binding.list)) {
+      if (open_list != Argument::kNothing &&
+          !AddEntries(argument, open_list, binding.list, ranges)) {
         return {};
       }
       if constexpr (requires { binding.count; }) {

@@ -32,6 +32,12 @@ TEST(Binding, MalformedTextIsRefused) {
   }
 }
 
+TEST(Binding, AShortTextCannotStandForAHugeList) {
+  const std::string mask = "mask_cpu:" + std::string(1000, '5');
+  EXPECT_TRUE(ParseCpuBinding(mask + "*8"));
+  EXPECT_FALSE(ParseCpuBinding(mask + "*60000"));
+}
+
 RC_GTEST_PROP(GpuBinding, AMaskNamesItsBits, ()) {
   const auto mask = *rc::gen::nonZero<uint64_t>();
   const auto binding = ParseGpuBinding(fmt::format("mask_gpu:{:x}", mask)).value_or(GpuBinding{});
