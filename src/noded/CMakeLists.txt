@@ -1,13 +1,17 @@
 sluice_library(sluice_spool spool sluice_auth sluice_proto)
+sluice_library(sluice_cgroup cgroup sluice_base sluice_proto)
 sluice_library(sluice_node_wire wire sluice_base sluice_proto)
 sluice_library(sluice_launch launch sluice_spool sluice_node_wire sluice_config sluice_job hwloc)
-sluice_library(sluice_shepherd shepherd sluice_spool sluice_node_wire)
-sluice_library(sluice_noded . sluice_launch sluice_link sluice_daemon grpc_libraries hwloc)
+sluice_library(sluice_shepherd shepherd sluice_cgroup sluice_spool sluice_node_wire)
+add_subdirectory(host)
+sluice_library(sluice_noded . sluice_host sluice_cgroup sluice_launch sluice_link sluice_daemon grpc_libraries hwloc)
 
 sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd DEPENDS sluice_noded)
 
 # Wholly static, so that a running job keeps no shared library's data in memory.
 sluice_program(sluice-shepherd MAIN shepherd/main.cpp DESTINATION sbin DEPENDS sluice_shepherd)
 target_link_options(sluice-shepherd PRIVATE -static -no-pie)
-add_dependencies(sluiced sluice-shepherd)
+sluice_program(sluice-pam-session MAIN session/main.cpp DESTINATION sbin
+               DEPENDS sluice_base sluice_proto pam)
+add_dependencies(sluiced sluice-shepherd sluice-pam-session)
 add_subdirectory(mpi)

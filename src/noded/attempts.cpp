@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
+#include <memory>
 
 #include "common/base/unix_socket.h"
 #include "common/daemon/log.h"
+#include "noded/cgroup/files.h"
 #include "noded/launch/plan.h"
 #include "noded/spool/record.h"
 
@@ -24,6 +27,28 @@ constexpr std::chrono::hours kBarLifetime{1};
 Attempts::Attempts(EventLoop& loop, const Spool& spool, Nursery& nursery, Handlers handlers)
     : loop_(loop), spool_(spool), nursery_(nursery), handlers_(std::move(handlers)), owners_(loop) {
   for (const std::string& folder : spool.AttemptFolders()) Adopt(folder);
+  if (nursery.cgroup_tree().empty()) return;
+  std::set<std::string> known;
+  for (const auto& [key, attempt] : attempts_) known.insert(spool.FolderOf(key));
+  // Another cluster's node of the same name would share the tree.
+  for (const std::string& cgroup : cgroup::Children(nursery.cgroup_tree())) {
+    const std::string folder = cgroup::LabelOf(cgroup);
+    if (!folder.starts_with(spool.PathOf("")) || known.contains(folder)) continue;
+    log::Warning("ending what is left in {}, of which the spool knows nothing", cgroup);
+    EndLeftover(cgroup);
+  }
+}
+
+void Attempts::EndLeftover(const std::string& cgroup) {
+  if (!cgroup::IsPopulated(cgroup)) return cgroup::Remove(cgroup);
+  if (!cgroup::Write(cgroup, "cgroup.kill", "1").ok()) {
+    for (const pid_t pid : cgroup::Members(cgroup)) kill(pid, SIGKILL);
+  }
+  loop_.After(kRevivalPause, [this, cgroup] { EndLeftover(cgroup); });
+}
+
+void Attempts::Configure(const Containment& containment, const Site& site) {
+  enforcer_ = Enforcer(containment, site, nursery_.cgroup_tree());
 }
 
 void Attempts::Adopt(const std::string& folder) {
@@ -58,6 +83,7 @@ void Attempts::Obey(const std::string& store_id, const v1::NodeOrder& order, con
     return;
   }
   Attempt& attempt = found->second;
+  attempt.terminated |= order.has_terminate();
   if (order.has_forget_step()) attempt.steps.erase(order.forget_step());
   if (attempt.clean()) {
     if (order.has_terminate()) handlers_.report(ToReport(key, attempt.progress));
@@ -146,7 +172,70 @@ void Attempts::Launch(const AttemptKey& key, const v1::NodeOrder::Launch& launch
   log::Debug("launching job {} for {}", key.job_id, launch.job().spec().user());
   Plan& plan = attempts_[key].plan.emplace(MakePlan(key, launch, site));
   if (site.settings.prolog_flags.Has("Serial")) plan.set_hook_lock(spool_.PathOf("hooks.lock"));
-  owners_.Find(launch.job().spec(), [this, key](const Plan::Owner& owner) { Start(key, owner); });
+  enforcer_.Complete(launch.job(), site, spool_.FolderOf(key), plan);
+  attempts_[key].held = launch.job().spec();
+  if (!handlers_.hold || !handlers_.hold(key, launch)) Admit(key);
+}
+
+void Attempts::Admit(const AttemptKey& key) {
+  const auto found = attempts_.find(key);
+  if (found == attempts_.end() || !found->second.plan || !found->second.held) return;
+  owners_.Find(*std::exchange(found->second.held, std::nullopt),
+               [this, key](const Plan::Owner& owner) { Start(key, owner); });
+}
+
+void Attempts::RefuseForStrays(const AttemptKey& key, const std::string& detail) {
+  const auto found = attempts_.find(key);
+  if (found != attempts_.end() && found->second.plan) Abandon(key, Progress::STRAYS, detail);
+}
+
+std::vector<HeldJob> Attempts::Held() const {
+  std::vector<HeldJob> jobs;
+  for (const auto& [key, attempt] : attempts_) {
+    if (attempt.plan || attempt.clean()) continue;
+    const Result<Record> record = ReadRecord(spool_.FolderOf(key));
+    if (!record.ok()) continue;
+    const Progress progress = record->progress.value_or(Progress());
+    HeldJob& job = jobs.emplace_back(
+        HeldJob{.key = key,
+                .uid = record->plan.owner().uid(),
+                .cpus = record->plan.cpus(),
+                .start_time = record->plan.start_time(),
+                .shepherd = progress.shepherd(),
+                .cgroup = record->plan.cgroup(),
+                .adopted = {progress.adopted().begin(), progress.adopted().end()},
+                .ending = attempt.terminated || progress.phase() >= Progress::ENDED});
+    if (progress.script() != 0) job.steps["batch"] = {job.shepherd, {{0, progress.script()}}};
+    for (const auto& [step, result] : record->steps) {
+      if (result.keeper() != 0)
+        job.steps[step] = {result.keeper(), {result.tasks().begin(), result.tasks().end()}};
+    }
+  }
+  return jobs;
+}
+
+void Attempts::AdoptProcess(const AttemptKey& key, pid_t pid,
+                            std::function<void(Result<Adoption>)> done) {
+  int ends[2] = {-1, -1};
+  socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+  const auto ours = std::make_shared<Fd>(ends[0]);
+  const Fd theirs(ends[1]);
+  Command command;
+  command.set_adopt(pid);
+  const auto found = attempts_.find(key);
+  if (found == attempts_.end() || !theirs.valid() ||
+      !SendPacket(found->second.shepherd.get(), command.SerializeAsString(), theirs.get())) {
+    return loop_.Post([done = std::move(done)] { done(Refusal(Error::kJobCompleting)); });
+  }
+  loop_.Watch(ours->get(), [this, ours, done = std::move(done)] {
+    const std::optional<std::string> packet = ReceivePacket(ours->get());
+    Adoption answer;
+    if (!packet || !answer.ParseFromString(*packet)) answer.set_refusal("the job has ended");
+    loop_.Post([done, answer] {
+      answer.refusal().empty() ? done(answer) : done(Failure("{}", answer.refusal()));
+    });
+    loop_.Unwatch(ours->get());
+  });
 }
 
 void Attempts::Start(const AttemptKey& key, const Plan::Owner& owner) {
@@ -225,6 +314,8 @@ void Attempts::Revive(const AttemptKey& key) {
 
 void Attempts::Advance(const AttemptKey& key, const Progress& progress) {
   Attempt& attempt = attempts_[key];
+  if (!progress.unkillable().empty() && progress.unkillable() != attempt.progress.unkillable())
+    log::Error("job {}: SIGKILL does not end {}", key.job_id, progress.unkillable());
   attempt.progress = progress;
   handlers_.report(ToReport(key, progress));
   if (!attempt.clean()) return;

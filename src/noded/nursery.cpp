@@ -51,7 +51,7 @@ Status Nursery::Spawn() {
       use_cgroups_ ? EnterCgroupTree(node_, pid_) : Failure("no_cgroups is set");
   cgroup_tree_ = tree.ok() ? *tree : "";
   if (tree.ok()) {
-    log::Info("jobs run in cgroups under {}; CPU and memory limits are not enforced", *tree);
+    log::Info("jobs run in cgroups under {}", *tree);
   } else {
     log::Warning("jobs get no cgroups ({}); their shepherds still end all that they start",
                  tree.refusal().message());

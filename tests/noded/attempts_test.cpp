@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <spawn.h>
+#include <sys/wait.h>
+
 #include <csignal>
 
 #include "noded/launch/plan.h"
@@ -24,6 +27,35 @@ TEST_F(AttemptsTest, WhatOutlivesTheScriptIsKilledAndCounted) {
   EXPECT_EQ(report.leftover_processes(), 1);
   EXPECT_GT(report.usage().max_rss_bytes(), 0);
   EXPECT_NE(kill(AwaitPid("leak"), 0), 0);
+}
+
+TEST_F(AttemptsTest, AnAdoptedProcessAndItsChildEndWithTheJob) {
+  Order(LaunchOrder("echo $$ >script; exec sleep 600"));
+  const pid_t script = AwaitPid("script");
+  std::string login = Program("login", "setsid sleep 600 & echo $! >child; wait");
+  char* const arguments[] = {login.data(), nullptr};
+  pid_t pid = 0;
+  ASSERT_EQ(posix_spawn(&pid, login.c_str(), nullptr, nullptr, arguments, environ), 0);
+  const pid_t child = AwaitPid("child");
+  std::optional<Result<Adoption>> answer;
+  const auto adopt = [&] {
+    answer.reset();
+    attempts_->AdoptProcess(kKey, pid, [&](Result<Adoption> said) { answer = std::move(said); });
+    Await([&] { return answer.has_value(); });
+  };
+  adopt();
+  ASSERT_TRUE(answer->ok());
+  const HeldJob job = attempts_->Held().at(0);
+  EXPECT_THAT(job.adopted, testing::Contains(pid));
+  EXPECT_EQ(job.steps.at("batch").tasks.at(0), script);
+
+  Terminate();
+  AwaitPhase(Report::PHASE_CLEAN);
+  const Result<std::string> stat = ReadFile(fmt::format("/proc/{}/stat", child));
+  EXPECT_TRUE(!stat.ok() || stat->find(") Z ") != std::string::npos);
+  EXPECT_EQ(waitpid(pid, nullptr, WNOHANG), pid);
+  adopt();
+  EXPECT_FALSE(answer->ok());
 }
 
 TEST_F(AttemptsTest, ARepeatedLaunchStartsNothingUntilTheAttemptIsForgotten) {

@@ -57,7 +57,7 @@ static_assert(+Progress::READY == +Report::PHASE_READY &&
 static_assert(+Progress::PROLOG == +Report::FAULT_PROLOG &&
               +Progress::LAUNCH == +Report::FAULT_LAUNCH &&
               +Progress::JOB_FILES == +Report::FAULT_JOB_FILES &&
-              +Progress::LOST == +Report::FAULT_LOST);
+              +Progress::LOST == +Report::FAULT_LOST && +Progress::STRAYS == +Report::FAULT_STRAYS);
 static_assert(+StepResult::ORDERED == +v1::StepReport::CAUSE_ORDERED &&
               +StepResult::SRUN_LOST == +v1::StepReport::CAUSE_SRUN_LOST &&
               +StepResult::NOT_STARTED == +v1::StepReport::CAUSE_NOT_STARTED &&
@@ -178,6 +178,9 @@ Plan MakePlan(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const 
   plan.set_node(site.node.name);
   plan.set_await_release(launch.await_release());
   plan.set_deadline(launch.deadline());
+  plan.set_start_time(launch.job().status().start_time());
+  plan.set_unkillable_seconds(settings.unkillable_step_timeout.count());
+  plan.set_unkillable_program(settings.unkillable_step_program);
   plan.set_kill_wait_seconds(settings.kill_wait.count());
   const std::vector<std::string> environment = ScriptEnvironment(launch, site);
   FillTaskEnvironment(launch.job(), environment, plan);
@@ -223,6 +226,8 @@ Report ToReport(const AttemptKey& key, const Progress& progress) {
   report.set_end_time(progress.end_time());
   report.set_leftover_processes(progress.leftover_processes());
   report.set_epilog_failed(progress.epilog_failed());
+  report.set_unkillable(progress.unkillable());
+  report.set_in_epilog(progress.in_epilog());
   report.set_timed_out(progress.timed_out());
   if (!progress.has_wait_status()) return report;
   FillExit(progress.wait_status(), *report.mutable_exit());

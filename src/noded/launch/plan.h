@@ -12,7 +12,7 @@
 
 namespace sluice::node {
 
-// Leaves out the owner, the cgroup and the hooks' lock, which the caller knows.
+// Leaves out the owner, the cgroup, the limits and the hooks' lock, which the caller knows.
 Plan MakePlan(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const Site& site);
 
 // Absent for an order that a shepherd has nothing to do about.

@@ -7,6 +7,7 @@
 
 #include "common/base/strings.h"
 #include "common/job/file_pattern.h"
+#include "noded/launch/allotment.h"
 #include "noded/launch/cpu_binding.h"
 #include "noded/launch/gpus.h"
 #include "noded/launch/plan.h"
@@ -181,6 +182,7 @@ Result<StepPlan> MakeStepPlan(const v1::Step& step, LaunchTasks launch, const Si
   Environment environment(launch.environment());
   *plan.mutable_launch() = std::move(launch);
 
+  *plan.mutable_given() = AllotmentOf(*share, site.node);
   AddTasks(*share, site, environment, plan);
   AddHooks(site.settings, plan);
   if (BindsTasks(site.settings)) RETURN_IF_REFUSED(AddCpus(step, *share, site, environment, plan));

@@ -103,12 +103,12 @@ void ProvideTmpDir(Environment& environment) {
   environment.Put("TMPDIR=/tmp");
 }
 
-void BindTo(const google::protobuf::RepeatedField<uint32_t>& cpus) {
+void BindTo(const google::protobuf::RepeatedField<uint32_t>& cpus, pid_t pid) {
   if (cpus.empty()) return;
   std::vector<cpu_set_t> mask(*std::max_element(cpus.begin(), cpus.end()) / CPU_SETSIZE + 1);
   const size_t size = mask.size() * sizeof(cpu_set_t);
   for (const uint32_t cpu : cpus) CPU_SET_S(cpu, size, mask.data());
-  if (sched_setaffinity(0, size, mask.data()) != 0)
+  if (sched_setaffinity(pid, size, mask.data()) != 0)
     PrintError(STDERR_FILENO, fmt::format("cannot bind to CPUs: {}", std::strerror(errno)));
 }
 

@@ -46,8 +46,8 @@ Status EnterWorkDir(const std::string& folder);
 // The submitter's TMPDIR need not exist on this node.
 void ProvideTmpDir(Environment& environment);
 
-// Does nothing for none.
-void BindTo(const google::protobuf::RepeatedField<uint32_t>& cpus);
+// Does nothing for none. A `pid` of 0 is this process.
+void BindTo(const google::protobuf::RepeatedField<uint32_t>& cpus, pid_t pid = 0);
 
 // `source` is a Plan::Batch or a LaunchTasks.
 template <typename Source>

@@ -147,16 +147,17 @@ void ExecHook(const Plan& plan, const std::string& program, const Strings& more_
   _exit(kCannotRun);
 }
 
-void WriteNotice(const Plan& plan, std::string_view text) {
+void WriteNotice(const Plan& plan, const Strings& lines) {
   Detach();
   if (!BecomeOwner(plan.owner()).ok()) _exit(EXIT_FAILURE);
-  PrintError(open(plan.batch().stderr_path().c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY),
-             text);
+  const int file =
+      open(plan.batch().stderr_path().c_str(), O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
+  for (const std::string& line : lines) PrintError(file, line);
   _exit(EXIT_SUCCESS);
 }
 
 void WriteCancellation(const Plan& plan, std::string_view cause) {
-  WriteNotice(plan, Cancellation(fmt::format("JOB {}", plan.job_id()), plan.node(), cause));
+  WriteNotice(plan, {Cancellation(fmt::format("JOB {}", plan.job_id()), plan.node(), cause)});
 }
 
 void RemoveAsOwner(const Plan::Owner& owner, const std::string& path) {

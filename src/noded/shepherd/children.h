@@ -27,8 +27,8 @@ void AddLoginVariables(std::string_view output, Plan& plan);
 [[noreturn]] void ExecHook(const Plan& plan, const std::string& program,
                            const std::vector<std::string>& more_variables);
 
-// Appends an error line to the job's standard error.
-[[noreturn]] void WriteNotice(const Plan& plan, std::string_view text);
+// Appends error lines to the job's standard error.
+[[noreturn]] void WriteNotice(const Plan& plan, const std::vector<std::string>& lines);
 
 // Slurm's line for a job that is being ended.
 [[noreturn]] void WriteCancellation(const Plan& plan, std::string_view cause);

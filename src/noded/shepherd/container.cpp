@@ -11,7 +11,10 @@
 #include <cerrno>
 #include <csignal>
 
-#include "common/base/strings.h"
+#include "noded/cgroup/files.h"
+#include "noded/cgroup/limits.h"
+#include "noded/shepherd/as_owner.h"
+#include "noded/shepherd/private_folders.h"
 #include "noded/shepherd/process_table.h"
 
 namespace sluice::node {
@@ -19,27 +22,6 @@ namespace {
 
 // A process that forks faster than this many passes can follow is left to Clear.
 constexpr int kMaxSignalPasses = 8;
-
-void CollectMembers(const std::string& cgroup, std::vector<pid_t>& members) {
-  if (const Result<std::string> text = ReadFile(cgroup + "/cgroup.procs"); text.ok()) {
-    for (const std::string_view line : SplitList(*text, '\n')) {
-      // One from another PID namespace is listed as 0, which kill(2) would take for our own group.
-      if (const pid_t pid = ParseNumber<pid_t>(line).value_or(0); pid > 0) members.push_back(pid);
-    }
-  }
-  for (const std::string& name : Subfolders(cgroup)) CollectMembers(cgroup + "/" + name, members);
-}
-
-void RemoveTree(const std::string& cgroup) {
-  if (rmdir(cgroup.c_str()) == 0 || errno == ENOENT) return;
-  for (const std::string& name : Subfolders(cgroup)) RemoveTree(cgroup + "/" + name);
-  rmdir(cgroup.c_str());
-}
-
-bool WriteTo(const std::string& path, std::string_view text) {
-  const Fd file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  return file.valid() && WriteAll(file.get(), text).ok();
-}
 
 bool HasChildren() {
   siginfo_t info{};
@@ -49,19 +31,44 @@ bool HasChildren() {
 }  // namespace
 
 Container Container::ForStep(std::string_view step) const {
-  return Container(cgroup_.empty() ? "" : fmt::format("{}/step_{}", cgroup_, step));
+  return {plan_, cgroup_.empty() ? "" : fmt::format("{}/step_{}", cgroup_, step)};
 }
 
-Status Container::Create() {
+Status Container::Create(const Allotment& given) {
+  cpus_ = cgroup::CpusFor(plan_.policy(), given);
   if (cgroup_.empty()) return {};
-  for (const std::string& path : {cgroup_.substr(0, cgroup_.rfind('/')), cgroup_}) {
-    if (mkdir(path.c_str(), 0755) != 0 && errno != EEXIST) return SystemFailure(path);
+  if (mkdir(cgroup_.c_str(), 0755) == 0) {
+    Status limited = cgroup::Limit(cgroup_, plan_.policy(), given);
+    // Or the next caller would find it, and take it for limited.
+    if (!limited.ok()) Remove();
+    RETURN_IF_REFUSED(std::move(limited));
+  } else if (errno != EEXIST) {
+    return SystemFailure(cgroup_);
   }
+  if (cgroup_ == plan_.cgroup()) return cgroup::PassControllersDown(cgroup_, plan_.policy());
   folder_.Reset(open(cgroup_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   return folder_.valid() ? Status() : SystemFailure(cgroup_);
 }
 
 pid_t Container::Fork() const {
+  const pid_t pid = ForkInCgroup();
+  if (pid != 0) return pid;
+  if (!EnterNamespaces(plan_)) _exit(EXIT_FAILURE);
+  BindTo(cpus_);
+  for (const PamSession::Limit& wanted : plan_.session().limits()) {
+    const rlimit limit{wanted.soft(), wanted.hard()};
+    setrlimit(static_cast<__rlimit_resource>(wanted.resource()), &limit);
+  }
+  return 0;
+}
+
+pid_t Container::ForkBeside() const {
+  const pid_t pid = fork();
+  if (pid == 0 && !EnterNamespaces(plan_)) _exit(EXIT_FAILURE);
+  return pid;
+}
+
+pid_t Container::ForkInCgroup() const {
   if (!folder_.valid()) return fork();
   clone_args arguments{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD};
   arguments.cgroup = folder_.get();
@@ -69,14 +76,14 @@ pid_t Container::Fork() const {
   if (born >= 0 || errno == EAGAIN || errno == ENOMEM) return born;
   // Old kernels and some containers lack clone3. Moving a process takes milliseconds.
   const pid_t pid = fork();
-  if (pid == 0 && !WriteTo(cgroup_ + "/cgroup.procs", "0")) _exit(EXIT_FAILURE);
+  if (pid == 0 && !cgroup::Write(cgroup_, "cgroup.procs", "0").ok()) _exit(EXIT_FAILURE);
   return pid;
 }
 
 std::vector<pid_t> Container::Members(const Spared& spared) const {
   std::vector<pid_t> members;
-  if (IsPopulated()) {
-    CollectMembers(cgroup_, members);
+  if (cgroup::IsPopulated(cgroup_)) {
+    members = cgroup::Members(cgroup_);
     if (!spared.empty()) {
       std::erase_if(
           members, [&](pid_t pid) { return spared.contains(pid) || spared.contains(getsid(pid)); });
@@ -105,7 +112,7 @@ void Container::Signal(int signal, const std::vector<pid_t>& first, const Spared
 }
 
 bool Container::KillCgroup() const {
-  return IsPopulated() && WriteTo(cgroup_ + "/cgroup.kill", "1");
+  return cgroup::IsPopulated(cgroup_) && cgroup::Write(cgroup_, "cgroup.kill", "1").ok();
 }
 
 void Container::Clear(const Waiter& wait) const {
@@ -115,16 +122,10 @@ void Container::Clear(const Waiter& wait) const {
     if (!KillCgroup()) Signal(SIGKILL, {}, {});
     wait([&] { return IsEmpty(); }, pause);
   }
-  if (!cgroup_.empty()) RemoveTree(cgroup_);
 }
 
-bool Container::IsPopulated() const {
-  if (cgroup_.empty()) return false;
-  const Result<std::string> events = ReadFile(cgroup_ + "/cgroup.events");
-  if (!events.ok()) return errno != ENOENT && errno != ENODEV;
-  return events->find("populated 0") == std::string::npos;
-}
+void Container::Remove() const { cgroup::Remove(cgroup_); }
 
-bool Container::IsEmpty() const { return !HasChildren() && !IsPopulated(); }
+bool Container::IsEmpty() const { return !HasChildren() && !cgroup::IsPopulated(cgroup_); }
 
 }  // namespace sluice::node

@@ -13,6 +13,7 @@
 #include "common/base/file.h"
 #include "common/base/result.h"
 #include "noded/shepherd/poller.h"
+#include "sluice/node/shepherd.pb.h"
 
 namespace sluice::node {
 
@@ -21,16 +22,21 @@ using Spared = std::set<pid_t>;
 
 class Container {
  public:
-  // `cgroup` is empty if there is to be none. It may be left over from a dead shepherd.
-  explicit Container(std::string cgroup) : cgroup_(std::move(cgroup)) {}
+  // The whole job's. Its cgroup may be left over from a dead shepherd.
+  explicit Container(const Plan& plan) : plan_(plan), cgroup_(plan.cgroup()) {}
 
   Container ForStep(std::string_view step) const;
 
-  // For a step's. Makes the job's too.
-  Status Create();
+  // Empty if there is none.
+  const std::string& cgroup() const { return cgroup_; }
 
-  // As fork(2), but the child is born inside.
+  // Makes the cgroup, with its limits, unless it exists. The job's comes before any step's.
+  Status Create(const Allotment& given);
+
+  // As fork(2), but the child is born inside, with the job's CPUs, folders and session.
   pid_t Fork() const;
+  // The child sees the job's folders, but is free of its limits, which may be exhausted.
+  pid_t ForkBeside() const;
 
   std::vector<pid_t> Members(const Spared& spared) const;
 
@@ -43,13 +49,19 @@ class Container {
   // Requires that the caller has reaped its dead children.
   bool IsEmpty() const;
 
-  // Kills until nothing is left, and removes the cgroup. `wait` has to reap.
+  // Kills until nothing is left. `wait` has to reap.
   void Clear(const Waiter& wait) const;
+  // What the cgroup has counted goes with it.
+  void Remove() const;
 
  private:
-  bool IsPopulated() const;
+  Container(const Plan& plan, std::string cgroup) : plan_(plan), cgroup_(std::move(cgroup)) {}
 
+  pid_t ForkInCgroup() const;
+
+  const Plan& plan_;
   const std::string cgroup_;
+  google::protobuf::RepeatedField<uint32_t> cpus_;
   Fd folder_;
 };
 

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "noded/cgroup/files.h"
 #include "noded/shepherd/as_owner.h"
 #include "noded/shepherd/caller.h"
 #include "noded/shepherd/process_table.h"
@@ -35,13 +36,6 @@ FromNode Done() {
   FromNode done;
   done.set_done(true);
   return done;
-}
-
-// The number after "\nNAME:" in a file of the process's.
-int64_t ProcField(pid_t pid, std::string_view file, std::string_view name) {
-  const Result<std::string> text = ReadFile(fmt::format("/proc/{}/{}", pid, file));
-  const size_t at = text.ok() ? text->find(fmt::format("\n{}:", name)) : std::string::npos;
-  return at == std::string::npos ? 0 : std::atoll(text->c_str() + at + name.size() + 2);
 }
 
 void AddEffort(const Effort& effort, StepUsage& usage) {
@@ -90,6 +84,9 @@ StepUsage Measure(const ProcessTable& table, StepProcesses step) {
     usage.set_max_rss_bytes(memory);
     usage.set_max_rss_task(rank);
   }
+  if (const int64_t peak =
+          cgroup::CorrectUsage(step.cgroup, static_cast<int>(usage.tasks()), usage))
+    usage.set_total_rss_bytes(peak);
   return usage;
 }
 

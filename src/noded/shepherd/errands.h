@@ -21,6 +21,8 @@ struct StepProcesses {
   std::set<pid_t> spared;
   // What those that have ended used, if the reaper has had other children too.
   std::optional<StepUsage> reaped;
+  // Empty if there is none.
+  std::string cgroup;
 };
 
 [[noreturn]] void SendUsage(const std::map<std::string, StepProcesses>& steps, int socket);

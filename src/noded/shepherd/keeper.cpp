@@ -17,10 +17,12 @@
 #include <utility>
 
 #include "common/base/unix_socket.h"
+#include "noded/cgroup/files.h"
 #include "noded/shepherd/as_owner.h"
 #include "noded/shepherd/audience.h"
 #include "noded/shepherd/children.h"
 #include "noded/shepherd/container.h"
+#include "noded/shepherd/memory_watch.h"
 #include "noded/shepherd/mpi_server.h"
 #include "noded/shepherd/process_table.h"
 #include "noded/shepherd/reaper.h"
@@ -28,6 +30,7 @@
 #include "noded/shepherd/step_streams.h"
 #include "noded/shepherd/task.h"
 #include "noded/shepherd/task_hooks.h"
+#include "noded/shepherd/unkillable.h"
 #include "noded/spool/record.h"
 #include "noded/wire/refusal.h"
 
@@ -75,7 +78,9 @@ class Keeper {
 
  private:
   Status Prepare() {
-    RETURN_IF_REFUSED(container_.Create());
+    Allotment given = step_.given();
+    if (given.memory() == 0) given.set_memory(plan_.given().memory());
+    RETURN_IF_REFUSED(container_.Create(given));
     // Before anything is read from srun, whose input must have somewhere to go.
     RETURN_IF_REFUSED(streams_.Connect(plan_.owner(), input_, output_));
     if (streams_.NeedsFiles()) RETURN_IF_REFUSED(OpenFiles());
@@ -121,6 +126,8 @@ class Keeper {
     message.set_started(true);
     audience_.Tell(message);
     StepResult started;
+    started.set_keeper(getpid());
+    started.set_given_memory(step_.given().memory());
     unfinished_ = step_.tasks_size();
     for (int index = 0; index < step_.tasks_size(); ++index) {
       TaskStreams streams = std::move(streams_.Of(index));
@@ -159,14 +166,42 @@ class Keeper {
       scribe_.Reset();
       AwaitUnlessKilled([&] { return helpers_.empty(); });
     }
-    const Waiter wait = std::bind_front(&Keeper::Await, this);
+    const Waiter wait = WithVigil(
+        plan_, std::bind_front(&Keeper::Await, this),
+        {id_, [&] { return container_.Members({}); }, std::bind_front(&Keeper::Complain, this)});
     container_.Clear(wait);
+    TakeUsage();
+    container_.Remove();
     if (scratch_.empty()) return;
     const pid_t pid = fork();
     if (pid == 0) RemoveAsOwner(plan_.owner(), scratch_);
     if (pid > 0) helpers_.insert(pid);
     Await([&] { return helpers_.empty(); }, kHelperPatience);
     container_.Clear(wait);
+  }
+
+  bool Complain(const std::string& unkillable) const {
+    StepResult stuck;
+    stuck.set_unkillable(unkillable);
+    return SendPacket(shepherd_.get(), stuck.SerializeAsString());
+  }
+
+  void TakeUsage() {
+    StepUsage& usage = *result_.mutable_usage();
+    if (const int64_t peak = cgroup::CorrectUsage(container_.cgroup(), step_.tasks_size(), usage))
+      usage.set_total_rss_bytes(peak);
+    if (overrun_) usage.set_oom_kills(overrun_->kills());
+  }
+
+  // Whether the task that has just ended is to bear the blame for a want of memory. If none fails,
+  // since only a child was killed, the last one does.
+  bool RanOutOfMemory(int status) {
+    if (status == 0 && unfinished_ > 0) return false;
+    if (std::optional<Overrun> overrun = KernelOverrun(plan_, container_.cgroup()))
+      overrun_ = std::move(overrun);
+    if (!overrun_) return false;
+    if (unfinished_ == 0) Announce(OverrunLines(plan_, id_, *overrun_));
+    return !std::exchange(overrun_blamed_, true) || status != 0;
   }
 
   // A caller may take as long as it likes over the output, unless the job's end is waiting for it.
@@ -215,7 +250,8 @@ class Keeper {
       while (!output_.idle() && audience_.HasRoom()) output_.Advance();
       audience_.Flush();
     }
-    if (audience_.srun().gone()) End(StepResult::SRUN_LOST, SIGKILL);
+    // Once the job is ending, the tasks are owed KillWait whatever becomes of srun.
+    if (audience_.srun().gone() && !job_ending_) End(StepResult::SRUN_LOST, SIGKILL);
   }
 
   void Watch(Poller& poller) {
@@ -269,6 +305,7 @@ class Keeper {
     FromNode message;
     message.mutable_exit()->set_rank(RankOf(task.index));
     message.mutable_exit()->set_wait_status(task.status);
+    message.mutable_exit()->set_out_of_memory(RanOutOfMemory(task.status));
     output_.Drain(RankOf(task.index));
     output_.Then(message);
   }
@@ -307,6 +344,10 @@ class Keeper {
       suspended_ = command.suspended();
       Signal(suspended_ ? SIGSTOP : SIGCONT);
     }
+    if (command.has_overrun() && !killed_ && !tasks_.empty()) {
+      overrun_ = command.overrun();
+      Kill();
+    }
     if (command.has_end_step()) Cancel(command.end_step());
     if (command.has_visitor() && over_) TurnAway(enclosed.get(), Refusal(Error::kInvalidJobId));
     if (command.has_visitor() && !over_)
@@ -319,20 +360,28 @@ class Keeper {
       FromNode message;
       *message.mutable_ending() = order.ending();
       audience_.Tell(message);
-      if (step_.part() == step_.launch().first_part() && !ending_) Announce(order.why());
+      if (step_.part() == step_.launch().first_part() && !ending_) {
+        Announce({Cancellation(fmt::format("STEP {}.{}", plan_.job_id(), id_), plan_.node(),
+                               order.why())});
+      }
       // Ahead of anything that the signals lead to.
       audience_.srun().Flush();
     }
     End(StepResult::ORDERED, order.how() == Command::EndStep::KILL ? SIGKILL : SIGTERM);
   }
 
-  void Announce(std::string_view why) {
-    const std::string text =
-        Cancellation(fmt::format("STEP {}.{}", plan_.job_id(), id_), plan_.node(), why);
-    if (!first_error_file_.valid()) return Say(0, text);
-    if (StartHelper() != 0) return;
+  void Announce(const Strings& lines) {
+    if (!first_error_file_.valid()) {
+      for (const std::string& line : lines) Say(0, line);
+      return;
+    }
+    if (const pid_t pid = container_.ForkBeside(); pid != 0) {
+      if (pid > 0) helpers_.insert(pid);
+      return;
+    }
     Detach(first_error_file_.get());
-    if (BecomeOwner(plan_.owner()).ok()) PrintError(kKeptFd, text);
+    if (!BecomeOwner(plan_.owner()).ok()) _exit(EXIT_FAILURE);
+    for (const std::string& line : lines) PrintError(kKeptFd, line);
     _exit(EXIT_SUCCESS);
   }
 
@@ -378,10 +427,12 @@ class Keeper {
   const std::string& id_;
   const StepPlan& step_;
   Environment environment_{step_.launch().environment()};
-  Container container_ = Container(plan_.cgroup()).ForStep(id_);
+  Container container_ = Container(plan_).ForStep(id_);
   const Reaper reaper_;
   Fd shepherd_;
   StepResult result_;
+  std::optional<Overrun> overrun_;
+  bool overrun_blamed_ = false;
 
   TaskInput input_;
   Audience audience_;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -66,6 +67,12 @@ std::vector<pid_t> ProcessTable::Beneath(pid_t root, const std::set<pid_t>& spar
 Process ProcessTable::Find(pid_t pid) const {
   const auto found = processes_.find(pid);
   return found == processes_.end() ? Process{.dead = true} : found->second;
+}
+
+int64_t ProcField(pid_t pid, std::string_view file, std::string_view name) {
+  const Result<std::string> text = ReadFile(fmt::format("/proc/{}/{}", pid, file));
+  const size_t at = text.ok() ? text->find(fmt::format("\n{}:", name)) : std::string::npos;
+  return at == std::string::npos ? 0 : std::atoll(text->c_str() + at + name.size() + 2);
 }
 
 std::vector<std::string> Subfolders(const std::string& folder) {

@@ -42,6 +42,9 @@ class ProcessTable {
   std::multimap<pid_t, pid_t> children_;
 };
 
+// The number after "\nNAME:" in a file of the process's, or 0.
+int64_t ProcField(pid_t pid, std::string_view file, std::string_view name);
+
 std::vector<std::string> Subfolders(const std::string& folder);
 
 // Has ps show this process as "sluice-shepherd: WHAT", as far as its first argument has room.

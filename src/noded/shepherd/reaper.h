@@ -53,6 +53,7 @@ void CopyUsage(const From& from, To& to) {
   to.set_read_bytes(from.read_bytes());
   to.set_written_bytes(from.written_bytes());
   to.set_major_faults(from.major_faults());
+  to.set_oom_kills(from.oom_kills());
 }
 
 }  // namespace sluice::node

@@ -16,14 +16,21 @@
 #include <optional>
 
 #include "common/base/types.h"
+#include "common/base/unix_socket.h"
+#include "noded/cgroup/files.h"
 #include "noded/shepherd/children.h"
 #include "noded/shepherd/container.h"
 #include "noded/shepherd/daemon_channel.h"
 #include "noded/shepherd/errands.h"
 #include "noded/shepherd/keeper.h"
+#include "noded/shepherd/logins.h"
+#include "noded/shepherd/memory_watch.h"
 #include "noded/shepherd/poller.h"
+#include "noded/shepherd/private_folders.h"
 #include "noded/shepherd/reaper.h"
+#include "noded/shepherd/session.h"
 #include "noded/shepherd/steps.h"
+#include "noded/shepherd/unkillable.h"
 
 namespace sluice::node {
 namespace {
@@ -34,9 +41,20 @@ using std::chrono::milliseconds;
 constexpr Span kSlowCleanUp = milliseconds{50};
 // A file system that hangs must not hold up the end of a job.
 constexpr Span kNoticePatience = milliseconds{2000};
+// Beyond KillWait, for an srun to write what its tasks said last.
+constexpr Span kLastWords = milliseconds{2000};
+constexpr Span kSrunCheckPeriod = milliseconds{100};
+// For memory and logins, where no cgroup keeps track of them.
+constexpr Span kPollPeriod = milliseconds{1000};
+constexpr uint32_t kSessionSeconds = 60;
 constexpr size_t kMaxLoginOutput = size_t{4} << 20;
 
 Span OrForever(uint32_t seconds) { return seconds == 0 ? kForever : Duration{seconds}; }
+
+bool IsSrun(pid_t pid) {
+  const Result<std::string> name = ReadFile(fmt::format("/proc/{}/comm", pid));
+  return name.ok() && *name == "srun\n";
+}
 
 // The attempt's life reads top to bottom from Run. Whenever it waits, it does so in Await, which
 // reaps children and takes commands meanwhile.
@@ -45,7 +63,7 @@ class Shepherd {
   Shepherd(const std::string& folder, Record record, Fd listener)
       : folder_(folder),
         plan_(std::move(record.plan)),
-        container_(plan_.cgroup()),
+        container_(plan_),
         daemon_(std::move(listener)),
         steps_(folder, plan_, daemon_, record.steps),
         released_(!plan_.await_release()) {}
@@ -54,6 +72,8 @@ class Shepherd {
     if (earlier) {
       progress_ = *earlier;
       if (progress_.phase() == Progress::CLEAN) return;
+      progress_.set_shepherd(getpid());
+      progress_.clear_script();
       if (progress_.phase() != Progress::ENDED) {
         Fail(Progress::LOST, "the job's shepherd died, or the node restarted");
       }
@@ -62,6 +82,7 @@ class Shepherd {
     }
     EndSteps();
     EmptyContainer();
+    Vacate();
     RunEpilog();
     announce_at_.reset();
     const bool saved = Save(Progress::CLEAN);
@@ -73,7 +94,11 @@ class Shepherd {
  private:
   // Whether the job may go on.
   bool Prepare() {
-    if (!Require(AppendProgress(folder_, progress_), Progress::LAUNCH)) return false;
+    progress_.set_shepherd(getpid());
+    if (!Require(AppendProgress(folder_, progress_), Progress::LAUNCH) ||
+        !Require(Furnish(), Progress::LAUNCH)) {
+      return false;
+    }
     TakeCommands();
     if (plan_.prolog_awaits_step()) {
       AnnounceReady();
@@ -83,11 +108,38 @@ class Shepherd {
                             Progress::PROLOG)) {
       return false;
     }
+    if (!ending_ && !plan_.session_program().empty() && !OpenSession()) return false;
     AnnounceReady();
     // Only now, so that a service that the prolog started is not taken for part of the job.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!ending_) steps_.Open();
     return true;
+  }
+
+  Status Furnish() {
+    RETURN_IF_REFUSED(container_.Create(plan_.given()));
+    if (!plan_.cgroup().empty()) cgroup::SetLabel(plan_.cgroup(), folder_);
+    if (plan_.has_private_folders()) {
+      RETURN_IF_REFUSED(RunHook(plan_.private_folders().init(), {}));
+      RETURN_IF_REFUSED(private_folders_.Create(folder_, plan_));
+    }
+    adopts_ = true;
+    if (PollsMemory(plan_.policy())) poll_at_ = Clock::now() + kPollPeriod;
+    return {};
+  }
+
+  bool OpenSession() {
+    if (!Require(session_.Begin(plan_), Progress::LAUNCH)) return false;
+    Await([&] { return session_.answer() || ending_; }, Duration{kSessionSeconds});
+    if (ending_) return false;
+    if (!session_.answer()) {
+      Fail(Progress::LAUNCH, fmt::format("PAM did not answer in {} s", kSessionSeconds));
+    } else if (*plan_.mutable_session() = *session_.answer(); !plan_.session().open()) {
+      // The node is not to blame for a user whom it turns down.
+      Fail(Progress::JOB_FILES, fmt::format("cannot open a PAM session for {}: {}",
+                                            plan_.owner().name(), plan_.session().refusal()));
+    }
+    return plan_.session().open();
   }
 
   void AnnounceReady() {
@@ -103,7 +155,8 @@ class Shepherd {
   }
 
   void RunScript() {
-    if (!Require(batch_.Create(), Progress::LAUNCH) || !Require(WriteScript(), Progress::LAUNCH))
+    if (!Require(batch_.Create(plan_.given()), Progress::LAUNCH) ||
+        !Require(WriteScript(), Progress::LAUNCH))
       return;
     if (plan_.batch().has_login_timeout_seconds() &&
         !(MayStart() && Require(LoadLoginVariables(), Progress::JOB_FILES))) {
@@ -116,10 +169,38 @@ class Shepherd {
       Shrink();
       Await(ended);
     }
-    if (script_ != 0) AskToEnd();
-    if (script_ == 0) progress_.set_leftover_processes(batch_.Members(steps_.Processes()).size());
+    const bool asked = script_ != 0;
+    if (asked) AskToEnd();
+    if (overrun_) TellOverrun();
+    const std::vector<pid_t> left = batch_.Members(steps_.Processes());
+    if (script_ == 0) progress_.set_leftover_processes(left.size());
+    AwaitSruns(left, asked);
     if (plan_.batch().task_epilogs_size() > 0 && progress_.fault() == Progress::NO_FAULT)
       RunTaskEpilog(script);
+  }
+
+  // The end is announced only afterwards, so whoever learns of it finds the lines.
+  void TellOverrun() {
+    if ((helper_ = batch_.ForkBeside()) == 0)
+      WriteNotice(plan_, OverrunLines(plan_, "batch", *overrun_));
+    Await([&] { return helper_ <= 0; }, kNoticePatience);
+    announce_at_ = Clock::now() + kSlowCleanUp;
+  }
+
+  // A step dies with its srun, which also carries its output, so the steps get their KillWait
+  // before what is `left` of the script is killed. They may all be on other nodes.
+  void AwaitSruns(const std::vector<pid_t>& left, bool kill_wait_is_over) {
+    if (std::ranges::none_of(left, IsSrun)) return;
+    steps_.EndAll(ending_.value_or(""));
+    if (kill_wait_is_over && script_ != 0 && !IsSrun(script_)) kill(script_, SIGKILL);
+    const Clock::time_point give_up =
+        Clock::now() + Duration{kill_wait_is_over ? 0 : plan_.kill_wait_seconds()} + kLastWords;
+    const auto none = [&] { return batch_.Members(steps_.Processes()).empty(); };
+    // The last turn is for what an srun's output is piped to.
+    for (bool any = true; any && Clock::now() < give_up;) {
+      any = std::ranges::any_of(batch_.Members(steps_.Processes()), IsSrun);
+      Await(none, kSrunCheckPeriod);
+    }
   }
 
   void RunTaskEpilog(pid_t script) {
@@ -171,6 +252,8 @@ class Shepherd {
     if (pid < 0) return SystemFailure("cannot start the script");
     if (pid == 0) ExecScript(plan_, ScriptPath(folder_), writer.get());
     script_ = pid;
+    progress_.set_script(pid);
+    Save(progress_.phase());
     return {};
   }
 
@@ -188,11 +271,12 @@ class Shepherd {
     // Ahead of the script's signals, so that a step does not take its srun's word for the cause.
     steps_.EndAll(*ending_);
     if (!ending_->empty()) {
-      if ((helper_ = batch_.Fork()) == 0) WriteCancellation(plan_, *ending_);
+      if ((helper_ = batch_.ForkBeside()) == 0) WriteCancellation(plan_, *ending_);
       Await([&] { return helper_ <= 0; }, kNoticePatience);
     }
     SignalBatch(SIGCONT);
     SignalBatch(SIGTERM);
+    logins_.Signal(SIGTERM);
     Await([&] { return container_.IsEmpty(); }, Duration{plan_.kill_wait_seconds()});
   }
 
@@ -205,8 +289,25 @@ class Shepherd {
   }
 
   void EmptyContainer() {
-    const Waiter wait = std::bind_front(&Shepherd::Await, this);
+    adopts_ = false;
+    const auto survivors = [&] {
+      const std::vector<pid_t> logins = logins_.Members();
+      return logins.empty() ? container_.Members(steps_.Processes()) : logins;
+    };
+    const auto complain = [&](const std::string& stuck) {
+      const bool is_news = progress_.unkillable().empty();
+      unkillable_ = stuck;
+      AnnounceUnkillable();
+      return is_news;
+    };
+    const Waiter wait = WithVigil(plan_, std::bind_front(&Shepherd::Await, this),
+                                  {plan_.has_batch() ? "batch" : kExternStep, survivors, complain});
+    logins_.Clear(wait);
     container_.Clear(wait);
+    unkillable_.clear();
+    AnnounceUnkillable();
+    cgroup::CorrectUsage(batch_.cgroup(), 1, progress_);
+    container_.Remove();
     steps_.GiveUp();
     unlink(ScriptPath(folder_).c_str());
     // A keeper that was killed has left files there.
@@ -218,13 +319,37 @@ class Shepherd {
     }
   }
 
+  void AnnounceUnkillable() {
+    const std::string stuck = unkillable_.empty() ? steps_.Unkillable() : unkillable_;
+    if (stuck == progress_.unkillable()) return;
+    progress_.set_unkillable(stuck);
+    Save(progress_.phase());
+    daemon_.Publish(progress_);
+  }
+
+  // Undoes Furnish and OpenSession.
+  void Vacate() {
+    session_.End();
+    Await([&] { return session_.over(); }, kHelperPatience);
+    if (private_folders_.Release(plan_)) return;
+    if ((helper_ = fork()) == 0) ExecRemoval(plan_);
+    Await([&] { return helper_ <= 0; });
+    if (!private_folders_.Release(plan_) && progress_.detail().empty())
+      progress_.set_detail("cannot remove " + plan_.private_folders().store());
+  }
+
   void RunEpilog() {
+    if (progress_.phase() == Progress::ENDED && !plan_.epilog().programs().empty()) {
+      progress_.set_in_epilog(true);
+      if (!announce_at_) announce_at_ = Clock::now() + kSlowCleanUp;
+    }
     const int status = progress_.wait_status();
     const Status done =
         RunHook(plan_.epilog(),
                 {"SLURM_SCRIPT_CONTEXT=epilog_slurmd", "SLURM_JOB_DERIVED_EC=0",
                  fmt::format("SLURM_JOB_EXIT_CODE={}", status),
                  fmt::format("SLURM_JOB_EXIT_CODE2={}:{}", WEXITSTATUS(status), WTERMSIG(status))});
+    progress_.set_in_epilog(false);
     progress_.set_epilog_failed(!done.ok());
     if (!done.ok() && progress_.detail().empty()) progress_.set_detail(done.refusal().message());
   }
@@ -259,7 +384,9 @@ class Shepherd {
       steps_.Watch(poller);
       poller.Add(reaper_.fd(), POLLIN, [&] { Reap(); });
       daemon_.Watch(poller, [&] { TakeCommands(); });
+      session_.Watch(poller);
       poller.Wait(wait);
+      AnnounceUnkillable();
     }
     return true;
   }
@@ -271,6 +398,11 @@ class Shepherd {
       daemon_.Publish(progress_);
     }
     Span wait = announce_at_ ? *announce_at_ - now : kForever;
+    if (poll_at_ && now >= *poll_at_) {
+      Poll();
+      poll_at_ = now + kPollPeriod;
+    }
+    if (poll_at_) wait = std::min(wait, *poll_at_ - now);
     if (plan_.deadline() != 0 && !ending_ && !suspended_ && progress_.phase() < Progress::ENDED) {
       // The deadline is by the wall clock, which may be set at any time.
       wait = std::min<Span>(
@@ -281,6 +413,47 @@ class Shepherd {
       }
     }
     return wait;
+  }
+
+  void Poll() {
+    logins_.Follow();
+    if (!PollsMemory(plan_.policy())) return;
+    std::map<std::string, StepMemory> steps = steps_.Memory();
+    if (script_ != 0) steps["batch"].members = batch_.Members(steps_.Processes());
+    steps[kExternStep].members = logins_.Members();
+    for (const auto& [step, overrun] : PollMemory(plan_, steps)) {
+      if (step == "batch") {
+        overrun_ = overrun;
+        progress_.set_max_rss_bytes(overrun.scope() == Overrun::STEP ? overrun.peak_bytes() : 0);
+        SignalBatch(SIGKILL);
+      } else if (step == kExternStep) {
+        logins_.Signal(SIGKILL);
+      } else {
+        steps_.KillFor(step, overrun);
+      }
+    }
+  }
+
+  void Adopt(pid_t pid, const Fd& socket) {
+    const Status adopted = adopts_ && !ending_ && progress_.phase() < Progress::ENDED
+                               ? logins_.Adopt(pid)
+                               : Failure("job {} is starting or ending", plan_.job_id());
+    Adoption answer;
+    answer.set_adopted(adopted.ok());
+    if (adopted.ok()) {
+      *answer.mutable_namespaces() = plan_.namespaces();
+      answer.set_by_descent(plan_.cgroup().empty());
+      // Also since their deaths, unlike those of children, do not wake this process.
+      poll_at_ = Clock::now();
+    } else {
+      answer.set_refusal(adopted.refusal().message());
+    }
+    if (answer.by_descent()) {
+      const std::vector<pid_t> members = logins_.Members();
+      progress_.mutable_adopted()->Assign(members.begin(), members.end());
+      Save(progress_.phase());
+    }
+    SendPacket(socket.get(), answer.SerializeAsString());
   }
 
   void Reap() {
@@ -305,8 +478,12 @@ class Shepherd {
       progress_.set_wait_status(status);
     }
     progress_.set_end_time(ToUnix(WallClock()));
+    progress_.clear_script();
+    cgroup::CorrectUsage(batch_.cgroup(), 1, progress_);
+    if (!overrun_) overrun_ = KernelOverrun(plan_, batch_.cgroup());
+    if (overrun_) progress_.set_oom_kills(overrun_->kills());
     Save(Progress::ENDED);
-    announce_at_ = Clock::now() + kSlowCleanUp;
+    if (!overrun_) announce_at_ = Clock::now() + kSlowCleanUp;
   }
 
   void TakeCommands() {
@@ -343,7 +520,7 @@ class Shepherd {
         plan_.set_deadline(command.deadline());
         break;
       case Command::kNotice:
-        if (running && batch_.Fork() == 0) WriteNotice(plan_, command.notice());
+        if (running && batch_.ForkBeside() == 0) WriteNotice(plan_, {command.notice()});
         break;
       case Command::kStepPlan:
         step_plan_ = std::move(enclosed);
@@ -361,6 +538,10 @@ class Shepherd {
       case Command::kForgetStep:
         steps_.Forget(command.forget_step());
         break;
+      case Command::kAdopt:
+        Adopt(command.adopt(), enclosed);
+        break;
+      case Command::kOverrun:
       case Command::KIND_NOT_SET:
         break;
     }
@@ -392,10 +573,13 @@ class Shepherd {
   const std::string& folder_;
   Plan plan_;
   // The whole job's, and within it the script's.
-  const Container container_;
+  Container container_;
   Container batch_ = container_.ForStep("batch");
   DaemonChannel daemon_;
   Steps steps_;
+  Logins logins_{plan_};
+  PrivateFolders private_folders_;
+  Session session_;
   // For the visitor that comes next.
   Fd step_plan_;
   const Reaper reaper_;
@@ -409,6 +593,12 @@ class Shepherd {
 
   bool released_;
   bool suspended_ = false;
+  bool adopts_ = false;
+  // The script's.
+  std::optional<Overrun> overrun_;
+  // What this process cannot kill, as against its keepers.
+  std::string unkillable_;
+  std::optional<Clock::time_point> poll_at_;
   // Why the job is being ended, once it is.
   std::optional<std::string> ending_;
   std::optional<Clock::time_point> announce_at_;

@@ -8,8 +8,11 @@
 
 #include "common/base/types.h"
 #include "common/base/unix_socket.h"
+#include "noded/cgroup/files.h"
 #include "noded/shepherd/keeper.h"
+#include "noded/shepherd/logins.h"
 #include "noded/shepherd/plumbing.h"
+#include "noded/shepherd/process_table.h"
 #include "noded/shepherd/shepherd.h"
 #include "noded/spool/record.h"
 #include "noded/wire/refusal.h"
@@ -80,8 +83,8 @@ Status Steps::StartStep(const Guest& guest) {
 
 Status Steps::StartCopy(const Guest& guest) {
   if (errands_.size() >= kMaxErrands) return Refusal(Error::kNodesBusy);
-  Container container = Container(plan_.cgroup()).ForStep("extern");
-  RETURN_IF_REFUSED(container.Create());
+  Container container = Container(plan_).ForStep(kExternStep);
+  RETURN_IF_REFUSED(container.Create(plan_.given()));
   const pid_t pid = container.Fork();
   if (pid < 0) return SystemFailure("cannot start the copy");
   if (pid == 0) ReceiveFile(plan_.owner(), guest.visitor, guest.socket.get());
@@ -101,10 +104,36 @@ void Steps::TellUsage(const std::optional<StepProcesses>& batch, const Fd& socke
   for (const auto& [step, keeper] : keepers_) {
     if (seen_[step] == StepResult::RUNNING) steps[step] = {keeper.pid, keeper.tasks};
   }
+  for (auto& [step, processes] : steps) processes.cgroup = Container(plan_).ForStep(step).cgroup();
   const pid_t pid = fork();
   if (pid < 0) return TurnAway(socket.get(), SystemFailure("cannot measure the steps"));
   if (pid == 0) SendUsage(steps, socket.get());
   errands_.insert(pid);
+}
+
+std::map<std::string, StepMemory> Steps::Memory() const {
+  std::map<std::string, StepMemory> steps;
+  std::optional<ProcessTable> table;
+  if (plan_.cgroup().empty() && !keepers_.empty()) table.emplace();
+  for (const auto& [step, keeper] : keepers_) {
+    steps[step] = {keeper.given_memory,
+                   table ? table->Beneath(keeper.pid)
+                         : cgroup::Members(Container(plan_).ForStep(step).cgroup())};
+  }
+  return steps;
+}
+
+void Steps::KillFor(const std::string& step, const Overrun& overrun) {
+  Command command;
+  *command.mutable_overrun() = overrun;
+  Tell(step, command);
+}
+
+std::string Steps::Unkillable() const {
+  for (const auto& [step, keeper] : keepers_) {
+    if (!keeper.unkillable.empty()) return keeper.unkillable;
+  }
+  return "";
 }
 
 // An empty `step` is all of them. False if nobody was told.
@@ -183,19 +212,22 @@ void Steps::GiveUp() {
 void Steps::Watch(Poller& poller) {
   for (auto& [step, keeper] : keepers_) {
     poller.Add(keeper.socket.get(), POLLIN, [this, id = step] {
-      if (const auto found = keepers_.find(id); found != keepers_.end()) Hear(found->second);
+      if (const auto found = keepers_.find(id); found != keepers_.end()) Hear(id, found->second);
     });
   }
 }
 
-void Steps::Hear(Keeper& keeper) {
+void Steps::Hear(const std::string& step, Keeper& keeper) {
   while (keeper.socket.valid()) {
     errno = 0;
     StepResult result;
     if (const std::optional<std::string> packet = ReceivePacket(keeper.socket.get())) {
       if (!result.ParseFromString(*packet)) continue;
       keeper.tasks.insert(result.tasks().begin(), result.tasks().end());
-      if (result.phase() == StepResult::ENDED) Note(result);
+      keeper.unkillable = result.unkillable();
+      if (result.keeper() != 0) keeper.given_memory = result.given_memory();
+      result.set_step(step);
+      if (keeper.unkillable.empty()) Note(result);
     } else if (errno == EAGAIN) {
       return;
     } else if (errno != ECONNRESET) {
@@ -210,10 +242,10 @@ bool Steps::Bury(pid_t pid) {
   const auto found =
       std::ranges::find_if(keepers_, [&](const auto& entry) { return entry.second.pid == pid; });
   if (found == keepers_.end()) return false;
-  Hear(found->second);
+  Hear(found->first, found->second);
   if (const std::string& step = found->first; seen_[step] == StepResult::RUNNING) {
     // Without a cgroup its tasks die with it, and their children only with the job.
-    Container(plan_.cgroup()).ForStep(step).KillCgroup();
+    Container(plan_).ForStep(step).KillCgroup();
     Conclude(step, StepResult::LOST);
   }
   keepers_.erase(found);

@@ -14,6 +14,7 @@
 #include "noded/shepherd/container.h"
 #include "noded/shepherd/daemon_channel.h"
 #include "noded/shepherd/errands.h"
+#include "noded/shepherd/memory_watch.h"
 #include "noded/shepherd/poller.h"
 #include "sluice/node/shepherd.pb.h"
 
@@ -32,6 +33,13 @@ class Steps {
   bool AnyWaiting() const { return !waiting_.empty(); }
 
   void TellUsage(const std::optional<StepProcesses>& batch, const Fd& socket);
+
+  // For polling, of those that run.
+  std::map<std::string, StepMemory> Memory() const;
+  void KillFor(const std::string& step, const Overrun& overrun);
+
+  // Describes a process that a keeper cannot kill. Empty if there is none.
+  std::string Unkillable() const;
 
   // An empty `step` is all of them.
   void Signal(const std::string& step, int signal);
@@ -64,6 +72,8 @@ class Steps {
     pid_t pid = 0;
     Fd socket;
     std::map<uint32_t, pid_t> tasks;
+    int64_t given_memory = 0;
+    std::string unkillable;
   };
 
   void StartWaiting();
@@ -71,7 +81,7 @@ class Steps {
   Status StartCopy(const Guest& guest);
   void Refuse(const Guest& guest, const Refusal& refusal);
   bool Tell(const std::string& step, const Command& command, int enclosed = -1) const;
-  void Hear(Keeper& keeper);
+  void Hear(const std::string& step, Keeper& keeper);
   void Conclude(const std::string& step, StepResult::Cause cause);
   void Note(const StepResult& result);
 
