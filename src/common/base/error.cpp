@@ -78,6 +78,11 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kStepLimit, RpcCode::kResourceExhausted, "STEP_LIMIT", "Step limit reached for this job"},
     {Error::kHetComponent, RpcCode::kFailedPrecondition, "HET_COMPONENT", "Operation not permitted on individual component of heterogeneous job"},
     {Error::kInvalidTicket, RpcCode::kPermissionDenied, "INVALID_TICKET", "Invalid job credential"},
+    {Error::kJobSubmitRefused, RpcCode::kFailedPrecondition, "JOB_SUBMIT_REFUSED", "Unspecified error"},
+    {Error::kDuplicateTrigger, RpcCode::kAlreadyExists, "DUPLICATE_TRIGGER", "Duplicate event trigger"},
+    {Error::kNoSuchTrigger, RpcCode::kNotFound, "NO_SUCH_TRIGGER", "No such process"},
+    {Error::kInvalidCursor, RpcCode::kOutOfRange, "INVALID_CURSOR", "The events after this cursor are no longer kept"},
+    {Error::kDuplicateNode, RpcCode::kAlreadyExists, "DUPLICATE_NODE", "Node already exists"},
 };
 // clang-format on
 

@@ -78,6 +78,11 @@ enum class Error : uint8_t {
   kStepLimit,
   kHetComponent,
   kInvalidTicket,
+  kJobSubmitRefused,
+  kDuplicateTrigger,
+  kNoSuchTrigger,
+  kInvalidCursor,
+  kDuplicateNode,
 };
 
 // gRPC's status codes, so that naming one needs no gRPC header.
@@ -90,6 +95,7 @@ enum class RpcCode : uint8_t {
   kPermissionDenied = 7,
   kResourceExhausted = 8,
   kFailedPrecondition = 9,
+  kOutOfRange = 11,
   kUnimplemented = 12,
   kInternal = 13,
   kUnavailable = 14,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/strings.h"
+#include "common/config/containment_conf.h"
 #include "common/config/node_lines.h"
 #include "common/config/partition_keys.h"
 #include "common/config/settings_reader.h"
@@ -90,7 +91,21 @@ Status RefuseUnenforced(const Settings& settings) {
       .Hint("running without it would drop a safeguard silently; remove the line to accept that");
 }
 
-Result<Config> Read(const conf::Files& files, const std::string& path) {
+Status AddDynamicNodes(const std::vector<std::string>& lines, std::set<std::string>& seen,
+                       Config& config) {
+  for (const std::string& text : lines) {
+    conf::NodeLine no_defaults;
+    const size_t count = config.nodes.size();
+    RETURN_IF_REFUSED(conf::AddNodes({text, "a dynamic node"}, no_defaults, config));
+    if (config.nodes.size() != count + 1) return Invalid("{}: expected one node", text);
+    config.nodes.back().dynamic = true;
+    if (!seen.insert(config.nodes.back().name).second) config.nodes.pop_back();
+  }
+  return {};
+}
+
+Result<Config> Read(const conf::Files& files, const std::string& path,
+                    const std::vector<std::string>& more_nodes) {
   Config config;
   conf::NodeLine node_defaults;
   std::vector<Deferred> deferred;
@@ -111,10 +126,12 @@ Result<Config> Read(const conf::Files& files, const std::string& path) {
   std::ranges::move(config.settings.warnings, std::back_inserter(settings.warnings));
   config.settings = std::move(settings);
 
+  RETURN_IF_REFUSED(AddDynamicNodes(more_nodes, seen, config));
   std::ranges::sort(config.nodes, HostLess, &NodeConfig::name);
   RETURN_IF_REFUSED(ApplyDeferred(std::move(deferred), config));
   RETURN_IF_REFUSED(conf::ReadGresConf(files, config));
   RETURN_IF_REFUSED(conf::ReadTopologyConf(files, config));
+  RETURN_IF_REFUSED(conf::ReadContainmentConf(files, config));
   RETURN_IF_REFUSED(ReadDatabaseConf(files, config.settings));
   RETURN_IF_REFUSED(RefuseUnenforced(config.settings));
   return config;
@@ -122,13 +139,33 @@ Result<Config> Read(const conf::Files& files, const std::string& path) {
 
 }  // namespace
 
-Result<Config> LoadConfig(const std::string& path) {
+Result<Config> LoadConfig(const std::string& path, const std::vector<std::string>& more_nodes) {
   ASSIGN_OR_RETURN(const std::string absolute, FindConfigFile(path));
-  return Read({}, absolute);
+  return Read({}, absolute, more_nodes);
 }
 
 Result<Config> ParseConfig(const std::map<std::string, std::string>& files) {
-  return Read(conf::Files(files), "slurm.conf");
+  return Read(conf::Files(files), "slurm.conf", {});
+}
+
+IndexSet SystemCpus(const NodeConfig& node) {
+  const uint32_t sockets = std::max(node.hardware.sockets(), 1U);
+  const uint32_t per_socket = std::max(node.hardware.cores_per_socket(), 1U);
+  const uint32_t cores = std::min(sockets * per_socket, node.hardware.cpus());
+  const uint32_t threads = std::max(node.hardware.cpus() / (sockets * per_socket), 1U);
+  IndexSet cpus;
+  const auto add_core = [&](uint32_t core) {
+    for (uint32_t thread = 0; thread < threads && core < cores; ++thread)
+      cpus.Add(core * threads + thread);
+  };
+  for (const uint32_t cpu : IndexSet::Parse(node.cpu_spec_list).value_or(IndexSet{}).ToVector())
+    add_core(cpu / threads);
+  // The last core of each socket in turn, from the last socket down.
+  for (uint32_t i = 0; i < std::min(node.core_spec_count, cores); ++i) {
+    add_core(cores < sockets * per_socket ? cores - 1 - i
+                                          : (sockets - i % sockets) * per_socket - 1 - i / sockets);
+  }
+  return cpus;
 }
 
 std::optional<uint32_t> FindNode(const Config& config, std::string_view name) {

@@ -15,7 +15,20 @@ struct GresLine {
   std::string name;
   std::string type;
   std::vector<std::string> files;
+  std::string autodetect;
 };
+
+Status SetAutodetect(std::string_view text, GresLine& line) {
+  line.autodetect = ToLower(text);
+  if (ListContains("off,nvml,nvidia,rsmi,oneapi,nrt", line.autodetect)) return {};
+  return Expected("one of nvml, nvidia, rsmi, oneapi, nrt, off");
+}
+
+Status SetFilesOfOneUnit(std::string_view text, GresLine& line) {
+  ASSIGN_OR_RETURN(const std::vector<std::string> files, ExpandHostlist(text));
+  line.files = {Join(files)};
+  return {};
+}
 
 Status SetFiles(std::string_view text, GresLine& line) {
   ASSIGN_OR_RETURN(line.files, ExpandHostlist(text));
@@ -27,7 +40,7 @@ Status CheckCount(std::string_view text, GresLine& /*line*/) {
 }
 
 constexpr Key<GresLine> kKeys[] = {
-    {"AutoDetect"},
+    {"AutoDetect", SetAutodetect},
     {"Cores"},
     {"Count", CheckCount},
     {"CPUs"},
@@ -36,15 +49,14 @@ constexpr Key<GresLine> kKeys[] = {
     {"Flags"},
     {"Link"},
     {"Links"},
-    {"MultipleFiles"},
+    {"MultipleFiles", SetFilesOfOneUnit},
     {"Name", kSet<&GresLine::name>},
     {"NodeName", kSet<&GresLine::nodes>},
     {"Type", kSet<&GresLine::type>},
 };
 
-// Gives a node's resource the files that `lines` have for it, if there is one for each unit.
-void AttachFiles(const std::vector<const GresLine*>& lines, GresConfig gres,
-                 std::vector<GresConfig>& result) {
+// Gives a node's resource the files that `lines` have for it. Units beyond them get an empty one.
+void AttachFiles(const std::vector<const GresLine*>& lines, GresConfig gres, NodeConfig& node) {
   // Where slurm.conf gives no type, gres.conf may give several.
   std::vector<GresConfig> kinds;
   int64_t missing = gres.count;
@@ -60,8 +72,24 @@ void AttachFiles(const std::vector<const GresLine*>& lines, GresConfig gres,
       ++kind->count;
     }
   }
+  constexpr int64_t kMostDetected = 1024;
+  const bool detects = gres.name == "gpu" && !node.gres_autodetect.empty();
+  if (missing > 0 && (detects || !kinds.empty()) && gres.count <= kMostDetected) {
+    for (const GresConfig& kind : kinds)
+      gres.files.insert(gres.files.end(), kind.files.begin(), kind.files.end());
+    gres.files.resize(gres.count);
+  }
   if (missing > 0 || kinds.empty()) kinds = {std::move(gres)};
-  result.insert(result.end(), kinds.begin(), kinds.end());
+  node.gres.insert(node.gres.end(), kinds.begin(), kinds.end());
+}
+
+// A line for the node overrules one for all.
+std::string AutodetectOf(const std::vector<const GresLine*>& lines) {
+  const GresLine* chosen = nullptr;
+  for (const GresLine* line : lines) {
+    if (!line->autodetect.empty() && (chosen == nullptr || !line->nodes.empty())) chosen = line;
+  }
+  return chosen == nullptr || chosen->autodetect == "off" ? "" : chosen->autodetect;
 }
 
 }  // namespace
@@ -104,8 +132,9 @@ Status ReadGresConf(const Files& files, Config& config) {
     }
   }
   for (size_t i = 0; i < config.nodes.size(); ++i) {
+    config.nodes[i].gres_autodetect = AutodetectOf(by_node[i]);
     for (GresConfig& gres : std::exchange(config.nodes[i].gres, {})) {
-      AttachFiles(by_node[i], std::move(gres), config.nodes[i].gres);
+      AttachFiles(by_node[i], std::move(gres), config.nodes[i]);
     }
   }
   return {};

@@ -31,6 +31,13 @@ Status SetGres(std::string_view text, NodeLine& line) {
   return ParseGres(text, line.shared.gres);
 }
 
+Status SetSystemCpus(std::string_view text, NodeLine& line) {
+  const std::optional<IndexSet> cpus = IndexSet::Parse(text, UINT16_MAX);
+  if (!cpus) return Expected("CPU numbers such as 0-1,8");
+  line.shared.cpu_spec_list = cpus->ToString();
+  return {};
+}
+
 template <auto Member>
 constexpr auto kShared = kSet<&NodeLine::shared, Member>;
 
@@ -41,7 +48,7 @@ constexpr Key<NodeLine> kNodeKeys[] = {
     {"CoresPerSocket", kSet<&NodeLine::cores_per_socket>},
     {"CpuBind"},
     {"CPUs", kSet<&NodeLine::cpus>},
-    {"CpuSpecList"},
+    {"CpuSpecList", SetSystemCpus},
     {"Feature", kShared<&NodeConfig::features>},
     {"Features", kShared<&NodeConfig::features>},
     {"Gres", SetGres},

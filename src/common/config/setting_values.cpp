@@ -89,6 +89,17 @@ constexpr NumericWord kNumericWords[] = {
     {&Settings::slurmctld_parameters, "purge_after_days"},
 };
 
+Status CheckStrayWords(const Parameters& words) {
+  static constexpr Choice<bool> kPolicies[] = {{"report"}, {"kill"}, {"drain"}};
+  if (bool unused = false; words.Has("stray_processes")) {
+    const std::string_view policy = words.Value("stray_processes").value_or("");
+    RETURN_IF_REFUSED(Explain(Choose(policy, kPolicies, unused), {"stray_processes", policy}));
+  }
+  if (words.Has("stray_exempt") && words.Value("stray_exempt").value_or("").empty())
+    return Explain(Expected("users with colons between them"), {"stray_exempt", ""});
+  return {};
+}
+
 }  // namespace
 
 Status ParseExitCodes(std::string_view text, std::set<int>& codes) {
@@ -306,6 +317,7 @@ Status Complete(Settings& settings) {
     bool unused = false;
     RETURN_IF_REFUSED(Explain(Choose(*order, kOrders, unused), {"backfill_order", *order}));
   }
+  RETURN_IF_REFUSED(CheckStrayWords(settings.slurmd_parameters));
   return DeriveSelection(settings);
 }
 

@@ -38,6 +38,7 @@ struct ControllerHost {
 };
 
 enum class AuthType : uint8_t { kMunge, kSlurm };
+enum class JobCompType : uint8_t { kNone, kFile, kScript };
 enum class EnforcePartLimits : uint8_t { kNo, kAny, kAll };
 
 // What a job is given at the least, from SelectType and SelectTypeParameters.
@@ -164,6 +165,16 @@ struct Settings {
   EnforcePartLimits enforce_part_limits = EnforcePartLimits::kNo;
   uint32_t over_time_limit = 0;  // Minutes, or kUnlimited.
   uint32_t resv_over_run = 0;    // Minutes, or kUnlimited.
+  // JobSubmitPlugins=lua.
+  bool job_submit_lua = false;
+  std::vector<std::string> prolog_slurmctld;
+  std::vector<std::string> epilog_slurmctld;
+  JobCompType job_comp_type = JobCompType::kNone;
+  std::string job_comp_loc;
+  // MetricsType=metrics/openmetrics.
+  bool metrics = false;
+  Parameters auth_alt_parameters;
+  uint32_t max_node_count = 0;
   std::string mail_prog = "/bin/mail";
   std::string mail_domain;
   std::string propagate_resource_limits;

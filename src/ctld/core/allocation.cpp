@@ -12,12 +12,25 @@ namespace {
 using sched::Hold;
 using sched::Resources;
 
+// The ledger numbers only the CPUs that are for jobs, and a share all the node's.
+IndexSet Renumber(const NodeConfig& node, IndexSet cpus, bool from_ledger) {
+  const IndexSet kept = SystemCpus(node);
+  if (kept.empty()) return cpus;
+  IndexSet result;
+  for (uint32_t id = 0, position = 0; id < node.hardware.cpus(); ++id) {
+    if (kept.Contains(id)) continue;
+    if (cpus.Contains(from_ledger ? position : id)) result.Add(from_ledger ? id : position);
+    ++position;
+  }
+  return result;
+}
+
 v1::NodeShare ShareOf(const NodeConfig& node, const sched::Grant& grant,
                       const sched::Assignment& assignment) {
   v1::NodeShare share;
   share.set_node(node.name);
   share.set_cpus(grant.cpus);
-  share.set_cpu_ids(assignment.cpus.ToString());
+  share.set_cpu_ids(Renumber(node, assignment.cpus, true).ToString());
   share.set_memory(grant.memory);
   share.set_tasks(grant.tasks);
   for (size_t slot = 0; slot < node.gres.size(); ++slot) {
@@ -41,7 +54,8 @@ void FillFromShare(const State& state, const Job& job, int position, Hold& hold)
   const uint32_t jobs_per_cpu = std::max(job.notes.run().jobs_per_cpu(), 1U);
   hold.taken[Resources::kCpuParts] = share.cpus() * (sched::kPartsPerCpu / jobs_per_cpu);
   hold.taken[Resources::kMemory] = state.settings().memory_is_consumable ? share.memory() : 0;
-  hold.assignment.cpus = IndexSet::Parse(share.cpu_ids()).value_or(IndexSet{});
+  hold.assignment.cpus =
+      Renumber(node, IndexSet::Parse(share.cpu_ids()).value_or(IndexSet{}), false);
   for (const v1::GresShare& gres : share.gres()) {
     const size_t slot =
         std::ranges::find_if(node.gres,

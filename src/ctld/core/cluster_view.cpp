@@ -51,7 +51,7 @@ void DescribeUse(const State& state, NodeIndex index, v1::Node& out) {
 
 v1::Node::State BaseState(const Node& node, const v1::Node& shown) {
   if (node.record.future()) return v1::Node::FUTURE;
-  if (node.record.down()) return v1::Node::DOWN;
+  if (node.record.down() || node.IsRebooting()) return v1::Node::DOWN;
   if (node.record.incarnation().empty()) return v1::Node::UNKNOWN;
   if (shown.allocated_cpus() == 0) return v1::Node::IDLE;
   return shown.allocated_cpus() < shown.effective_cpus() ? v1::Node::MIXED : v1::Node::ALLOCATED;
@@ -90,6 +90,11 @@ void DescribeNode(const State& state, NodeIndex index, v1::Node& out) {
   }
   out.set_planned(out.state() == v1::Node::IDLE && out.reservation().empty() &&
                   state.planner->IsClaimed(index));
+  out.set_reboot_requested(record.has_reboot() && !node.IsRebooting());
+  out.set_reboot_issued(node.IsRebooting());
+  out.set_core_spec_count(config.core_spec_count);
+  out.set_cpu_spec_list(SystemCpus(config).ToString());
+  out.set_mem_spec_limit(config.mem_spec_limit);
   out.set_reason(record.reason());
   out.set_reason_uid(record.reason_uid());
   out.set_reason_time(record.reason_time());

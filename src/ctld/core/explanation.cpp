@@ -301,6 +301,29 @@ class Explainer {
   std::map<JobId, Blocking> blockers_;
 };
 
+std::string PhaseOn(const Node& node, const Job& job) {
+  if (!node.connected) return "the node's daemon is not connected";
+  const auto found = node.lingering.find({Raw(job.id), job.status.restarts()});
+  const v1::AttemptReport& report =
+      found != node.lingering.end() ? found->second : v1::AttemptReport::default_instance();
+  if (!report.unkillable().empty()) return "a process outlives SIGKILL: " + report.unkillable();
+  return report.in_epilog() ? "the Epilog runs" : "its processes are being ended";
+}
+
+void AddAwaited(const State& state, const Job& job, v1::Explanation& out) {
+  std::map<std::string, NodeSet> phases;
+  for (int i = 0; i < job.status.shares_size(); ++i) {
+    if (job.status.shares(i).released() || job.nodes[i] == kNoNode) continue;
+    const std::string phase = PhaseOn(state.inventory.nodes[job.nodes[i]], job);
+    phases.try_emplace(phase, state.inventory.NoNodes()).first->second.Add(job.nodes[i]);
+  }
+  for (const auto& [phase, nodes] : phases) {
+    v1::Explanation::Awaited& awaited = *out.add_awaited();
+    awaited.set_nodes(state.inventory.Fold(nodes));
+    awaited.set_phase(phase);
+  }
+}
+
 }  // namespace
 
 Result<v1::Explanation> Explain(const State& state, const Caller& caller,
@@ -311,6 +334,7 @@ Result<v1::Explanation> Explain(const State& state, const Caller& caller,
   v1::Explanation explanation;
   DescribeJob(state, *job, false, *explanation.mutable_job());
   if (job->IsPending()) Explainer(state, caller, *job, explanation).Run();
+  if (job->status.completing()) AddAwaited(state, *job, explanation);
   return explanation;
 }
 

@@ -120,12 +120,11 @@ sched::NodeType Inventory::TypeOf(const NodeConfig& node) const {
   const uint32_t cores = std::max(sockets * hardware.cores_per_socket(), 1U);
   // CPUs= may count cores on a node that has threads, and then the threads are not scheduled.
   const uint32_t threads = std::max(hardware.cpus() / cores, 1U);
-  sched::NodeType type{
-      .cpus = hardware.cpus() - std::min(node.core_spec_count * threads, hardware.cpus()),
-      .sockets = sockets,
-      .threads_per_core = threads,
-      .memory = std::max<Mebibytes>(hardware.memory() - node.mem_spec_limit, 0),
-      .memory_is_consumable = settings.memory_is_consumable};
+  sched::NodeType type{.cpus = hardware.cpus() - static_cast<uint32_t>(SystemCpus(node).size()),
+                       .sockets = sockets,
+                       .threads_per_core = threads,
+                       .memory = std::max<Mebibytes>(hardware.memory() - node.mem_spec_limit, 0),
+                       .memory_is_consumable = settings.memory_is_consumable};
   if (settings.allocation_unit == AllocationUnit::kCore) type.unit = threads;
   if (settings.allocation_unit == AllocationUnit::kSocket)
     type.unit = std::max(hardware.cpus() / sockets, 1U);

@@ -30,6 +30,8 @@ struct Node {
   // another store: job id and number.
   std::set<std::pair<uint32_t, uint32_t>> abandoned;
   std::set<std::pair<uint32_t, uint32_t>> foreign;
+  // The latest report of each attempt that has ended there and is not yet clean.
+  std::map<std::pair<uint32_t, uint32_t>, v1::AttemptReport> lingering;
   // Signals and notices for when it is back. All other orders follow from the jobs' states.
   std::vector<v1::NodeOrder> backlog;
   uint32_t launch_failures = 0;
@@ -51,7 +53,10 @@ struct Node {
   bool InService() const {
     return !record.down() && !record.drain() && !record.fail() && !record.future();
   }
-  bool TakesJobs() const { return InService() && connected && !silent_since && abandoned.empty(); }
+  bool IsRebooting() const { return record.reboot().issue_time() != 0; }
+  bool TakesJobs() const {
+    return InService() && connected && !silent_since && abandoned.empty() && !IsRebooting();
+  }
 };
 
 struct Partition {

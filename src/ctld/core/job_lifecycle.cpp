@@ -8,6 +8,7 @@
 #include "ctld/core/het_job.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/mail.h"
+#include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/preempt_policy.h"
 #include "ctld/core/queueing.h"
@@ -113,8 +114,9 @@ void BeginNextAttempt(State& state, Job& job) {
   job.status = std::move(next);
   if (partition != nullptr) ShowTermsIn(state, job, *partition);
   job.nodes.clear();
+  if (!job.notes.run().requeue_at_once())
+    job.notes.set_not_before(ToUnix(state.now + RequeueDelay(state.settings())));
   job.notes.clear_run();
-  job.notes.set_not_before(ToUnix(state.now + RequeueDelay(state.settings())));
 }
 
 void AfterArrayChange(State& state, const Job& job) {
@@ -327,6 +329,7 @@ void ReleaseShare(State& state, Job& job, int share) {
   if (const NodeIndex node = job.nodes[share]; node != kNoNode) {
     state.ledger->Remove(node, job.id);
     state.inventory.nodes[node].last_busy = state.now;
+    RebootIfIdle(state, node);
   }
   state.planner->Invalidate();
   state.Touch(job);

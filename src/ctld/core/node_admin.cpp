@@ -17,7 +17,7 @@ bool TakesOutOfService(const Request& request) {
 
 Status Check(const State& state, NodeIndex index, const Request& request) {
   const Node& node = state.inventory.nodes[index];
-  if (request.change() == Request::CHANGE_RESUME && node.InService()) {
+  if (request.change() == Request::CHANGE_RESUME && node.InService() && !node.record.has_reboot()) {
     return Refusal(Error::kInvalidNodeTransition)
         .Hint("{} is neither down nor drained", node.name());
   }
@@ -47,6 +47,7 @@ void ChangeState(State& state, const Caller& caller, NodeIndex index, const Requ
     if (node.InService()) ClearReason(node);
   } else if (request.change() != Request::CHANGE_NONE) {
     ReturnToService(node);
+    record.clear_reboot();
     record.set_future(request.change() == Request::CHANGE_FUTURE);
     // A node that is still silent gets its whole SlurmdTimeout again.
     if (node.silent_since) node.silent_since = state.now;

@@ -3,6 +3,7 @@
 #include "ctld/core/allocation.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/journal.h"
+#include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
 
 namespace sluice::core {
@@ -40,6 +41,7 @@ void RefreshNode(State& state, NodeIndex index) {
   Time wake =
       node.silent_since ? DownTime(state, node) : node.last_heard + Patience(state.settings());
   if (node.record.future()) wake = sched::kNever;
+  if (node.IsRebooting()) wake = RebootDeadline(state, node);
   if (node.record.resume_time() != 0) wake = std::min(wake, FromUnix(node.record.resume_time()));
   state.SetTimer(Timer::Kind::kNode, index, node.wake, wake);
 }
@@ -119,6 +121,9 @@ void WakeNode(State& state, NodeIndex index) {
     SaveNode(state, index);
   }
   if (node.record.future()) return;
+  if (node.IsRebooting())
+    return RebootDeadline(state, node) <= state.now ? GiveUpReboot(state, index)
+                                                    : RefreshNode(state, index);
   if (DownTime(state, node) <= state.now) {
     return MarkDown(state, index,
                     {"Not responding", state.slurm_uid, records::NodeRecord::NOT_RESPONDING});

@@ -1,9 +1,11 @@
 #include "ctld/core/node_link.h"
 
 #include "ctld/core/allocation.h"
+#include "ctld/core/hardware_check.h"
 #include "ctld/core/het_job.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/node_health.h"
+#include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/step_lifecycle.h"
 
@@ -36,6 +38,13 @@ void Undrain(State& state, NodeIndex index, NodeRecord::Cause cause) {
   state.Log("node {} is back in service", node.name());
   ReturnToService(node);
   SaveNode(state, index);
+}
+
+void ResumeUnlessStuck(State& state, NodeIndex index) {
+  if (std::ranges::all_of(state.inventory.nodes[index].lingering,
+                          [](const auto& entry) { return entry.second.unkillable().empty(); })) {
+    Undrain(state, index, NodeRecord::UNKILLABLE_PROCESS);
+  }
 }
 
 // After a restore, say, the node may run jobs that this store has never heard of.
@@ -90,6 +99,37 @@ void OnFailedLaunch(State& state, NodeIndex index, Job& job, const Report& repor
           Terminate::CAUSE_NODE_FAILURE, requeue});
 }
 
+// Nothing of the job has run, and its srun or salloc has not been told of the nodes.
+void OnStrays(State& state, NodeIndex index, Job& job, const Report& report) {
+  Drain(state, index, report.detail());
+  if (!job.IsActive()) return;
+  // The script of a heterogeneous job does not wait for the nodes of its later components.
+  const bool requeue = HasScript(job) || job.spec->kind() != v1::JobSpec::KIND_BATCH ||
+                       MayRequeue(state.settings(), job);
+  for (const JobId id : ComponentsOf(state, job))
+    state.jobs.at(id).notes.mutable_run()->set_requeue_at_once(true);
+  EndJob(state, job,
+         {requeue ? v1::JOB_REQUEUED : v1::JOB_FAILED, "JobLaunchFailure",
+          Terminate::CAUSE_NODE_FAILURE, requeue});
+}
+
+// The node is drained for as long as it has a process that SIGKILL does not end.
+void NoteLingering(State& state, NodeIndex index, const Report& report) {
+  auto& lingering = state.inventory.nodes[index].lingering;
+  const auto former = lingering.extract(KeyOf(report.attempt()));
+  const bool was_stuck = former && !former.mapped().unkillable().empty();
+  const bool is_stuck = report.phase() != Report::PHASE_CLEAN && !report.unkillable().empty();
+  if (report.phase() == Report::PHASE_ENDED || is_stuck)
+    lingering[KeyOf(report.attempt())] = report;
+  if (is_stuck && !was_stuck) {
+    Drain(state, index,
+          fmt::format("Kill task failed (JobId={}): {}", report.attempt().job_id(),
+                      report.unkillable()),
+          NodeRecord::UNKILLABLE_PROCESS);
+  }
+  if (was_stuck) ResumeUnlessStuck(state, index);
+}
+
 void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
   const std::string& name = state.inventory.nodes[index].name();
   if (job.IsActive()) {
@@ -101,6 +141,8 @@ void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
     Report killed;
     killed.mutable_exit()->set_signal(kFileErrorSignal);
     ScriptEnded(state, job, killed);
+  } else if (report.fault() == Report::FAULT_STRAYS) {
+    OnStrays(state, index, job, report);
   } else if (report.fault() != Report::FAULT_LOST) {
     OnFailedLaunch(state, index, job, report);
   }
@@ -122,6 +164,7 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
   Node& node = state.inventory.nodes[index];
   if (!report.store_id().empty() && report.store_id() != state.store_id)
     return OnForeignAttempt(state, index, report);
+  NoteLingering(state, index, report);
   Job* job = state.FindJob(JobId{report.attempt().job_id()});
   const bool current = job != nullptr && job->status.restarts() == report.attempt().number();
   const std::optional<int> share = current ? HeldShare(*job, index) : std::nullopt;
@@ -166,26 +209,6 @@ void OnStepReport(State& state, NodeIndex index, const v1::StepReport& report) {
   }
 }
 
-// Empty if the node has what the configuration says.
-std::string HardwareComplaint(const Settings& settings, const NodeConfig& node,
-                              const v1::Hardware& found) {
-  if (settings.slurmd_parameters.Has("config_overrides")) return "";
-  const v1::Hardware& wanted = node.hardware;
-  const auto complaint = [&](std::string_view what, std::string_view key, int64_t has,
-                             int64_t should) {
-    return fmt::format("Low {} (reported:{} < configured:{}); set NodeName={} {}={}", what, has,
-                       should, node.name, key, has);
-  };
-  if (found.cpus() < wanted.cpus()) return complaint("CPUs", "CPUs", found.cpus(), wanted.cpus());
-  if (found.memory() * 100 <
-      wanted.memory() * settings.slurmctld_parameters.Number("node_reg_mem_percent", 100)) {
-    return complaint("RealMemory", "RealMemory", found.memory(), wanted.memory());
-  }
-  if (found.tmp_disk() < wanted.tmp_disk())
-    return complaint("TmpDisk", "TmpDisk", found.tmp_disk(), wanted.tmp_disk());
-  return "";
-}
-
 void Heard(State& state, NodeIndex index, bool daemon_is_new) {
   Node& node = state.inventory.nodes[index];
   node.last_heard = state.now;
@@ -226,7 +249,7 @@ void CatchUp(State& state, NodeIndex index, Job& job, bool is_held) {
     order.set_suspended(job.IsSuspended());
     Send(state, node, order);
   }
-  if (job.status.shares_size() > 1 && job.notes.run().unready().empty()) {
+  if ((job.status.shares_size() > 1 || !HasScript(job)) && job.notes.run().unready().empty()) {
     order.mutable_release();
     Send(state, node, order);
   }
@@ -245,6 +268,7 @@ Status Register(State& state, const v1::Registration& registration) {
   node.load = registration.load();
   node.abandoned.clear();
   node.foreign.clear();
+  node.lingering.clear();
   v1::NodeOrder welcome;
   welcome.mutable_welcome()->set_store_id(state.store_id);
   welcome.mutable_welcome()->set_ping_seconds(PingInterval(state.settings()).count());
@@ -259,7 +283,14 @@ Status Register(State& state, const v1::Registration& registration) {
   const bool daemon_is_new =
       reborn || before.daemon_start_time() != registration.host().daemon_start_time();
   if (node.last_busy == Time{}) node.last_busy = state.now;
-  Heard(state, *index, daemon_is_new);
+  const bool was_told_to_reboot = node.IsRebooting();
+  if (was_told_to_reboot) {
+    const bool is_back =
+        reborn || registration.host().boot_time() >= node.record.reboot().issue_time();
+    NoteReturn(state, *index, is_back, daemon_is_new);
+  }
+  // Or ReturnToService=2 would undo nextstate=DOWN.
+  Heard(state, *index, daemon_is_new && !was_told_to_reboot);
 
   for (const v1::StepReport& report : registration.steps()) OnStepReport(state, *index, report);
   std::set<std::pair<uint32_t, uint32_t>> held;
@@ -274,17 +305,19 @@ Status Register(State& state, const v1::Registration& registration) {
   for (v1::NodeOrder& order : std::exchange(node.backlog, {})) Send(state, node, std::move(order));
 
   if (node.foreign.empty()) Undrain(state, *index, NodeRecord::FOREIGN_JOBS);
-  if (const std::string complaint =
-          HardwareComplaint(state.settings(), *node.config, registration.hardware());
+  ResumeUnlessStuck(state, *index);
+  if (const std::string complaint = HardwareComplaint(state.settings(), *node.config, registration);
       !complaint.empty()) {
     Drain(state, *index, complaint, NodeRecord::INVALID_REGISTRATION);
   } else {
     Undrain(state, *index, NodeRecord::INVALID_REGISTRATION);
   }
-  if (rebooted && state.settings().return_to_service != 2 && node.InService()) {
+  if (rebooted && !was_told_to_reboot && state.settings().return_to_service != 2 &&
+      node.InService()) {
     MarkDown(state, *index, {"Node unexpectedly rebooted", state.slurm_uid});
   }
   state.Log("node {} has registered", node.name());
+  RebootIfIdle(state, *index);
   daemon_is_new ? SaveNode(state, *index) : RefreshNode(state, *index);
   return {};
 }

@@ -1,5 +1,6 @@
 #include "ctld/core/orders.h"
 
+#include "common/base/strings.h"
 #include "ctld/core/het_job.h"
 #include "ctld/core/topology.h"
 
@@ -83,8 +84,12 @@ void SendLaunches(State& state, const Job& job, int first_share, int count) {
 }
 
 bool AwaitsAllNodes(const Settings& settings, const JobRecord& job) {
-  return HasScript(job) && job.status.shares_size() > 1 && !settings.prolog.empty() &&
-         RunsPrologEverywhere(settings, job);
+  if (HasScript(job) && job.status.shares_size() == 1) return false;
+  const std::string_view strays =
+      settings.slurmd_parameters.Value("stray_processes").value_or("report");
+  return (!settings.prolog.empty() && RunsPrologEverywhere(settings, job)) ||
+         (job.status.sharing() == v1::JobSpec::SHARING_EXCLUSIVE &&
+          !EqualsIgnoringCase(strays, "report"));
 }
 
 Time KillTime(const State& state, const JobRecord& job) {

@@ -19,7 +19,8 @@ void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order);
 
 void SendLaunches(State& state, const Job& job, int first_share, int count);
 
-// Whether the script waits until the prolog has run on all the job's nodes.
+// Whether the script, srun or salloc waits until all the job's nodes are ready: their prolog has
+// run, and other users' processes have been dealt with.
 bool AwaitsAllNodes(const Settings& settings, const JobRecord& job);
 
 // When the job is ended for its time limit; kNever if it has none or is suspended.

@@ -9,6 +9,7 @@
 #include "ctld/core/cluster_view.h"
 #include "ctld/core/configure.h"
 #include "ctld/core/node_admin.h"
+#include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/partition_admin.h"
 
@@ -95,6 +96,7 @@ constexpr Method kMethods[] = {
     {"/sluice.v1.Cluster/Describe", &InCore<&core::DescribeCluster>},
     {"/sluice.v1.Cluster/GetConfig", &InCore<&GetConfig>},
     {"/sluice.v1.Cluster/UpdateNodes", &InCore<&core::UpdateNodes>},
+    {"/sluice.v1.Cluster/RebootNodes", &InCore<&core::RebootNodes>},
     {"/sluice.v1.Cluster/CreatePartition", &InCore<&core::CreatePartition>},
     {"/sluice.v1.Cluster/UpdatePartition", &InCore<&core::UpdatePartition>},
     {"/sluice.v1.Cluster/DeletePartition", &InCore<&core::DeletePartition>},

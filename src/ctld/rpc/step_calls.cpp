@@ -48,6 +48,14 @@ std::string ShapeOf(v1::CreateStepRequest request) {
   return request.SerializeAsString();
 }
 
+// A job whose nodes are being made ready may yet go back into the queue.
+bool IsSettled(const core::State& state, const core::Job& job) {
+  return std::ranges::none_of(core::ComponentsOf(state, job), [&](JobId id) {
+    const core::Job& part = state.jobs.at(id);
+    return part.notes.run().requeue() || (part.IsActive() && !part.notes.run().unready().empty());
+  });
+}
+
 bool StepRuns(const core::State& state, JobId job, const std::string& step) {
   v1::StepRef reference;
   reference.mutable_job()->set_id(Raw(job));
@@ -101,6 +109,7 @@ void StepCalls::Inform(Turn& turn, JobId id, std::vector<Attendant>& attendants)
     untold_.insert(id);
     return;
   }
+  if (!IsSettled(state, *job)) return;
   const std::pair news(job->status.state(), job->status.end_time());
   for (Attendant& attendant : attendants) {
     if (std::exchange(attendant.told, news) == news) continue;

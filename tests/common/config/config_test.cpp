@@ -234,5 +234,39 @@ RC_GTEST_PROP(Config, AnyValueIsTakenOrRefusedWithItsFile, ()) {
   RC_ASSERT(complaint == "accepted" || complaint.starts_with("slurm.conf"));
 }
 
+TEST(Containment, ComesFromItsOwnFiles) {
+  const Config config =
+      Load("JobContainerType=job_container/tmpfs\nNodeName=n[1-3]\n",
+           {{"cgroup.conf",
+             "\xEF\xBB\xBF"
+             "constrainRAMspace=yes\r\nAllowedRAMSpace=101.5\r\nCgroupAutomount=yes"},
+            {"job_container.conf",
+             "NodeName=n[1-2] BasePath=/fast\nNodeName=n3 BasePath=none\nDirs=/tmp,/var/tmp\n"}});
+  EXPECT_TRUE(config.cgroup.constrain_ram);
+  EXPECT_FALSE(config.cgroup.constrain_cores);
+  EXPECT_EQ(config.cgroup.allowed_ram, 101.5);
+  EXPECT_EQ(config.containers.at("n2").base_path, "/fast");
+  EXPECT_THAT(config.containers.at("n2").dirs, ElementsAre("/tmp", "/var/tmp"));
+  EXPECT_FALSE(config.containers.at("n3").enabled);
+  EXPECT_THAT(Complaint("", {{"cgroup.conf", "\nConstrainCore=yes"}}),
+              testing::AllOf(HasSubstr("cgroup.conf line 2"), HasSubstr("ConstrainCores")));
+}
+
+TEST(Containment, TheSystemKeepsWholeCoresFromEachSocket) {
+  const Config config = Load(
+      "NodeName=DEFAULT Sockets=2 CoresPerSocket=4 ThreadsPerCore=2\n"
+      "NodeName=n1 CoreSpecCount=3\nNodeName=n2 CpuSpecList=0,5\n");
+  EXPECT_EQ(SystemCpus(config.nodes[0]).ToString(), "6-7,12-15");
+  EXPECT_EQ(SystemCpus(config.nodes[1]).ToString(), "0-1,4-5");
+}
+
+TEST(Containment, GpusThatAreDetectedAreStillToldApart) {
+  const Config config = Load("GresTypes=gpu\nNodeName=n[1-2] Gres=gpu:2\n",
+                             {{"gres.conf", "NodeName=n2 AutoDetect=off\nAutoDetect=NVML\n"}});
+  EXPECT_EQ(config.nodes[0].gres_autodetect, "nvml");
+  EXPECT_THAT(config.nodes[0].gres[0].files, ElementsAre("", ""));
+  EXPECT_THAT(config.nodes[1].gres[0].files, ElementsAre());
+}
+
 }  // namespace
 }  // namespace sluice
