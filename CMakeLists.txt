@@ -10,6 +10,7 @@ add_subdirectory(src/common)
 add_subdirectory(src/ctld)
 add_subdirectory(src/noded)
 add_subdirectory(src/cli)
+add_subdirectory(src/pam)
 
 option(SLUICE_TESTS "Build the tests and benchmarks" ON)
 if(SLUICE_TESTS)

@@ -52,6 +52,7 @@ constexpr Command kCommands[] = {
     {"sfree", "list what is free on each node", Run<Sfree>},
     {"why", "say what a job waits for, and when it will start", Run<Why, false>},
     {"plan", "draw running jobs, planned jobs and reservations against time", Run<Plan, false>},
+    {"ps", "list the processes on a node, and whose they are", Run<Ps, false>},
     {"simulate", "replay a trace of jobs through the scheduler", Run<Simulate, false>},
     {"backup", "write a consistent copy of the controller's store", Run<Backup, false>},
     {"up", "start a cluster on this one machine", RunUp},

@@ -7,6 +7,7 @@
 #include "common/base/version.h"
 #include "common/daemon/process.h"
 #include "noded/host.h"
+#include "noded/host/devices.h"
 #include "noded/node_daemon.h"
 
 namespace sluice::node {
@@ -15,9 +16,11 @@ namespace {
 constexpr std::string_view kUsage = R"(Usage: {} [OPTION]...
 Runs the jobs that the controller sends to this node.
 
+  -b         report that this machine has just booted
   -C         print this machine's hardware as a line for slurm.conf
   -D         stay in the foreground, and log to standard error too
   -f FILE    read FILE instead of slurm.conf
+  -G         print the node's generic resources and their device files
   -L FILE    log to FILE instead of SlurmdLogFile
   -N NAME    be the node NAME instead of the one that has this host's name
   -v         log in detail
@@ -31,11 +34,13 @@ Status PrintHardware(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const v1::Hardware hardware,
                    DetectHardware(settings.ok() ? *settings : Settings()));
   const std::string hostname = Hostname();
+  const std::string gpus = GresText(FindNvidiaGpus());
   fmt::print(
       "NodeName={} CPUs={} Boards={} SocketsPerBoard={} CoresPerSocket={} ThreadsPerCore={} "
-      "RealMemory={}\n",
+      "RealMemory={}{}\n",
       SplitOnce(hostname, '.').first, hardware.cpus(), hardware.boards(), hardware.sockets(),
-      hardware.cores_per_socket(), hardware.threads_per_core(), hardware.memory());
+      hardware.cores_per_socket(), hardware.threads_per_core(), hardware.memory(),
+      gpus.empty() ? "" : " Gres=" + gpus);
   const v1::HostInfo host = DescribeHost();
   const int64_t up = host.daemon_start_time() - host.boot_time();
   fmt::print("UpTime={}-{:02}:{:02}:{:02}\n", up / 86'400, up / 3600 % 24, up / 60 % 60, up % 60);
@@ -50,12 +55,18 @@ Status Run(int argc, char** argv) {
                                      {"version", no_argument, nullptr, 'V'},
                                      {}};
   DaemonOptions options;
-  bool print_hardware = false;
+  Status (*action)(const DaemonOptions&) = RunDaemon;
   for (int code = 0;
-       (code = getopt_long(argc, argv, "CDf:hL:N:svV", kLongOptions, nullptr)) != -1;) {
+       (code = getopt_long(argc, argv, "bCDf:GhL:N:svV", kLongOptions, nullptr)) != -1;) {
     switch (code) {
+      case 'b':
+        options.rebooted = true;
+        break;
       case 'C':
-        print_hardware = true;
+        action = PrintHardware;
+        break;
+      case 'G':
+        action = PrintGres;
         break;
       case 'D':
         options.foreground = true;
@@ -89,7 +100,7 @@ Status Run(int argc, char** argv) {
     }
   }
   if (optind < argc) return Failure("unexpected argument \"{}\"", argv[optind]);
-  return print_hardware ? PrintHardware(options) : RunDaemon(options);
+  return action(options);
 }
 
 }  // namespace

@@ -8,47 +8,21 @@
 #include "common/base/strings.h"
 #include "common/base/users.h"
 #include "common/base/version.h"
-#include "common/config/conf_reader.h"
-#include "common/config/config.h"
 #include "common/daemon/log.h"
 #include "common/daemon/process.h"
 #include "noded/attempts.h"
 #include "noded/controller_link.h"
 #include "noded/dial.h"
 #include "noded/door.h"
+#include "noded/health_check.h"
 #include "noded/host.h"
+#include "noded/inspector.h"
+#include "noded/login_desk.h"
 #include "noded/reception.h"
+#include "noded/setup.h"
 
 namespace sluice::node {
 namespace {
-
-// The part of the configuration that concerns this node, with %n and %h filled in.
-struct Setup {
-  Settings settings;
-  NodeConfig node;
-  v1::Hardware hardware;
-};
-
-Result<Setup> LoadSetup(const std::string& path, std::string name) {
-  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
-  if (name.empty()) {
-    ASSIGN_OR_RETURN(name, NodeOnHost(config, Hostname()));
-  }
-  const std::optional<uint32_t> index = FindNode(config, name);
-  if (!index) return Failure("{} has no node named {}", path, name);
-
-  Setup setup{std::move(config.settings), config.nodes[*index], config.nodes[*index].hardware};
-  Settings& settings = setup.settings;
-  for (std::string* each : {&settings.slurmd_spool_dir, &settings.slurmd_pid_file,
-                            &settings.slurmd_log_file, &settings.tmp_fs}) {
-    conf::ReplaceAll(*each, "%n", setup.node.name);
-    conf::ReplaceAll(*each, "%h", setup.node.hostname);
-  }
-  if (!settings.slurmd_parameters.Has("config_overrides")) {
-    ASSIGN_OR_RETURN(setup.hardware, DetectHardware(settings));
-  }
-  return setup;
-}
 
 Status OpenLog(const DaemonOptions& options, const Settings& settings) {
   const log::Level level = log::ParseLevel(settings.slurmd_debug).value_or(log::Level::kInfo);
@@ -68,16 +42,27 @@ class NodeDaemon {
         setup_(std::move(setup)),
         spool_(spool),
         nursery_(nursery),
+        authenticator_(authenticator),
         attempts_(
             loop_, spool, nursery,
             {[this](const v1::AttemptReport& report) { Report(report); },
-             [this](const v1::StepReport& report) { Report(report); }, [this] { door_.Retry(); }}),
-        reception_(attempts_, mpi_server),
+             [this](const v1::StepReport& report) { Report(report); }, [this] { door_.Retry(); },
+             [this](const AttemptKey& key, const v1::NodeOrder::Launch& launch) {
+               return inspector_.Hold(key, launch.job(), site());
+             }}),
+        reception_(attempts_, mpi_server,
+                   [this](const v1::Ticket& ticket, Guest& guest) {
+                     return inspector_.List(ticket, guest.socket, site());
+                   }),
         door_(loop_, std::move(listener), authenticator, setup_.node.name,
-              [this](Guest& guest) { return reception_.Receive(guest, site()); }),
-        link_(ControllerLink::Start(setup_.settings, authenticator, loop_,
-                                    {[this] { return Registration(); },
-                                     [this](const v1::NodeOrder& order) { Obey(order); }})) {}
+              [this](Guest& guest) { return reception_.Receive(guest, site()); }) {
+    if (options.rebooted) host_.set_boot_time(host_.daemon_start_time());
+    Configure();
+    if (const Status opened = geteuid() == 0 ? logins_.Open(site()) : Status(); !opened.ok())
+      log::Warning("logins cannot be put in jobs: {}", opened.refusal().ToString());
+    // The check comes first, so that it can drain a sick node before that is given a job.
+    health_check_.Start(setup_.health, [this] { Connect(); });
+  }
 
   void Run(const Signals& signals) {
     loop_.Watch(signals.fd(), [&] { OnSignal(signals.Next()); });
@@ -90,11 +75,23 @@ class NodeDaemon {
  private:
   Site site() const { return {setup_.settings, setup_.node, hostname_}; }
 
+  void Configure() {
+    for (const std::string& remark : setup_.remarks) log::Warning("{}", remark);
+    attempts_.Configure(setup_.containment, site());
+  }
+
+  void Connect() {
+    link_ = ControllerLink::Start(
+        setup_.settings, authenticator_, loop_,
+        {[this] { return Registration(); }, [this](const v1::NodeOrder& order) { Obey(order); }});
+  }
+
   v1::Registration Registration() const {
     v1::Registration registration;
     registration.set_node(setup_.node.name);
     registration.set_incarnation(spool_.incarnation());
     *registration.mutable_hardware() = setup_.hardware;
+    registration.mutable_gres()->Add(setup_.devices.begin(), setup_.devices.end());
     *registration.mutable_host() = host_;
     *registration.mutable_load() = MeasureLoad(setup_.settings);
     for (v1::AttemptReport& report : attempts_.Reports())
@@ -107,13 +104,13 @@ class NodeDaemon {
   void Report(const v1::AttemptReport& report) {
     v1::NodeMessage message;
     *message.mutable_report() = report;
-    link_->Send(message);
+    if (link_) link_->Send(message);
   }
 
   void Report(const v1::StepReport& report) {
     v1::NodeMessage message;
     *message.mutable_step_report() = Located(report);
-    link_->Send(message);
+    if (link_) link_->Send(message);
   }
 
   v1::StepReport Located(v1::StepReport report) const {
@@ -135,9 +132,18 @@ class NodeDaemon {
       Reconfigure();
     } else if (order.has_shutdown()) {
       loop_.Stop();
+    } else if (order.has_reboot()) {
+      Reboot();
     } else if (order.has_attempt()) {
       attempts_.Obey(store_id_, order, site());
     }
+  }
+
+  void Reboot() {
+    const std::string& program = setup_.settings.reboot_program;
+    if (program.empty()) return log::Error("told to reboot, but RebootProgram is not set here");
+    log::Info("told to reboot; running {}", program);
+    reboot_.Run(program, Duration{0}, site());
   }
 
   void OnSignal(Signals::Meaning signal) {
@@ -156,13 +162,11 @@ class NodeDaemon {
     Result<Setup> loaded = LoadSetup(setup_.settings.path, setup_.node.name);
     if (!loaded.ok())
       return log::Error("keeping the old configuration: {}", loaded.refusal().ToString());
-    const auto link_facts = [](const Setup& setup) {
-      return std::tuple(setup.settings.controllers.front().address, setup.settings.slurmctld_port,
-                        setup.settings.slurm_user, setup.hardware.SerializeAsString());
-    };
-    if (link_facts(*loaded) != link_facts(setup_)) link_->Redial(loaded->settings);
+    if (link_ && CallsForRegistration(setup_, *loaded)) link_->Redial(loaded->settings);
     setup_ = *std::move(loaded);
     ReopenLog();
+    Configure();
+    health_check_.Reschedule(setup_.health);
     log::Info("read {} again", setup_.settings.path);
   }
 
@@ -170,14 +174,20 @@ class NodeDaemon {
   Setup setup_;
   const Spool& spool_;
   Nursery& nursery_;
-  const v1::HostInfo host_ = DescribeHost();
+  Authenticator& authenticator_;
+  v1::HostInfo host_ = DescribeHost();
   const std::string hostname_ = Hostname();
   std::string store_id_;
   EventLoop loop_;
   Attempts attempts_;
+  Inspector inspector_{loop_, attempts_};
+  LoginDesk logins_{loop_, attempts_};
+  HealthCheck health_check_{loop_, attempts_, [this] { return site(); }};
+  SiteProgram reboot_{loop_, "RebootProgram"};
   Reception reception_;
   Door door_;
-  const std::unique_ptr<ControllerLink> link_;
+  // Null until the first health check is over.
+  std::unique_ptr<ControllerLink> link_;
 };
 
 Status RunLoginDaemon(const DaemonOptions& options, const std::string& path) {
@@ -203,6 +213,20 @@ Status CheckUser(const Settings& settings) {
 }
 
 }  // namespace
+
+Status PrintGres(const DaemonOptions& options) {
+  ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
+  ASSIGN_OR_RETURN(const Setup setup, LoadSetup(path, options.node));
+  for (const GresConfig& gres : setup.node.gres) {
+    std::vector<std::string> files = gres.files;
+    std::erase(files, "");
+    fmt::print("Gres Name={} Type={} Count={}{}{}\n", gres.name,
+               gres.type.empty() ? "(null)" : gres.type, gres.count,
+               files.empty() ? "" : " File=", Join(files));
+  }
+  for (const std::string& remark : setup.remarks) fmt::print("{}\n", remark);
+  return {};
+}
 
 Status RunDaemon(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
@@ -231,7 +255,8 @@ Status RunDaemon(const DaemonOptions& options) {
   const auto program = std::filesystem::read_symlink("/proc/self/exe", unknown);
   ASSIGN_OR_RETURN(Nursery nursery,
                    Nursery::Start(program.parent_path() / "sluice-shepherd", setup.node.name,
-                                  !settings.slurmd_parameters.Has("no_cgroups")));
+                                  !settings.slurmd_parameters.Has("no_cgroups") &&
+                                      setup.containment.cgroup.enabled));
   NodeDaemon daemon(options, std::move(setup), spool, nursery, *authenticator, std::move(listener),
                     program.parent_path() / "sluice-pmi");
   startup.Ready();

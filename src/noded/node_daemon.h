@@ -13,11 +13,16 @@ struct DaemonOptions {
   std::string log_file;
   bool foreground = false;
   bool verbose = false;
+  // Tell the controller that the machine has just booted.
+  bool rebooted = false;
   // Run no jobs, and only sign for the commands on this host.
   bool login = false;
 };
 
 // Returns when the daemon is told to stop. Jobs go on without it.
 Status RunDaemon(const DaemonOptions& options);
+
+// Prints the node's generic resources with their device files, as the daemon would find them.
+Status PrintGres(const DaemonOptions& options);
 
 }  // namespace sluice::node

@@ -14,6 +14,7 @@ std::optional<Status> Reception::Receive(Guest& guest, const Site& site) {
       guest.visit,
       {welcome_->ticket_key(), welcome_->store_id(), site.node.name, guest.uid, WallClock()});
   if (!ticket.ok()) return ticket.refusal();
+  if (ticket->purpose() == v1::Ticket::PROCESSES && lister_) return lister_(*ticket, guest);
   if (ticket->purpose() != v1::Ticket::USAGE && guest.visit.kind_case() == Visit::KIND_NOT_SET)
     return Refusal(Error::kNotSupported);
   const AttemptKey key{ticket->job_id(), ticket->attempt(), ticket->store_id()};

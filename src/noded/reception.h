@@ -1,6 +1,7 @@
 // Decides on a guest whose uid is proved, and takes it to its job's shepherd.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -13,9 +14,12 @@ namespace sluice::node {
 
 class Reception {
  public:
+  // For a guest who asks about the node's processes, and so about no one job.
+  using Lister = std::function<Status(const v1::Ticket&, Guest&)>;
+
   // `mpi_server` is the path of sluice-pmi.
-  Reception(Attempts& attempts, std::string mpi_server)
-      : attempts_(attempts), mpi_server_(std::move(mpi_server)) {}
+  Reception(Attempts& attempts, std::string mpi_server, Lister lister = {})
+      : attempts_(attempts), mpi_server_(std::move(mpi_server)), lister_(std::move(lister)) {}
 
   void Trust(const v1::NodeOrder::Welcome& welcome) { welcome_ = welcome; }
 
@@ -27,6 +31,7 @@ class Reception {
 
   Attempts& attempts_;
   const std::string mpi_server_;
+  const Lister lister_;
   std::optional<v1::NodeOrder::Welcome> welcome_;
 };
 

@@ -34,6 +34,7 @@ Verdict Sstat(Words words, Client& client);
 
 Verdict Backup(Words words, Client& client);
 Verdict Plan(Words words, Client& client);
+Verdict Ps(Words words, Client& client);
 Verdict Simulate(Words words, Client& client);
 Verdict Why(Words words, Client& client);
 

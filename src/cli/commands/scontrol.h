@@ -30,6 +30,10 @@ Verdict Create(Session& session, Words words);
 Verdict Update(Session& session, Words words);
 Verdict Delete(Session& session, Words words);
 
+Verdict Reboot(Session& session, Words words);
+Verdict CancelReboot(Session& session, Words words);
+Verdict ListPids(Session& session, Words words);
+
 Verdict Hold(Session& session, Words words);
 Verdict HoldForUser(Session& session, Words words);
 Verdict Release(Session& session, Words words);

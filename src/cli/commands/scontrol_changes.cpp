@@ -13,6 +13,8 @@ namespace {
 Verdict UpdateNodes(Session& session, Words words) {
   std::vector<Assignment> assignments;
   RETURN_IF_REFUSED(ParseAssignments(words, assignments));
+  if (assignments.size() == 2 && EqualsIgnoringCase(assignments[1].word, "State=CANCEL_REBOOT"))
+    return CancelReboot(session, {&assignments[0].value, 1});
   v1::UpdateNodesRequest request;
   RETURN_IF_REFUSED(ParseNodeUpdate(assignments, request));
   return Done(kUpdateError, session.client.Call(kUpdateNodes, request));

@@ -50,7 +50,7 @@ Line LineOf(const v1::Node& node) {
   for (const v1::GresShare& share : node.gres_used()) {
     if (share.name() == "gpu") used_gpus += share.count();
   }
-  const Mebibytes memory = node.hardware().memory();
+  const Mebibytes memory = node.hardware().memory() - node.mem_spec_limit();
   std::string note;
   if (!node.reservation().empty()) note = fmt::format("(reserved: {})", node.reservation());
   if (!usable) note = fmt::format("({})", LongState(node));

@@ -43,6 +43,16 @@ std::string_view StateWord(const Spec& spec) {
   return state < std::size(kWords) ? kWords[state] : "UNKNOWN";
 }
 
+std::string KeptForSystem(const v1::Node& node) {
+  std::vector<std::string> items;
+  if (const auto cores = node.core_spec_count())
+    items.push_back(fmt::format("CoreSpecCount={}", cores));
+  if (!node.cpu_spec_list().empty()) items.push_back("CPUSpecList=" + node.cpu_spec_list());
+  if (const auto memory = node.mem_spec_limit())
+    items.push_back(fmt::format("MemSpecLimit={}", memory));
+  return Join(items, " ");
+}
+
 }  // namespace
 
 std::string NodeRecord(const v1::Node& node, RecordStyle style) {
@@ -69,6 +79,7 @@ std::string NodeRecord(const v1::Node& node, RecordStyle style) {
               node.allocated_memory(),
               node.has_load() ? std::to_string(node.load().free_memory()) : "N/A",
               hardware.sockets(), hardware.boards());
+  if (const std::string kept = KeptForSystem(node); !kept.empty()) record.Line("{}", kept);
   record.Line("State={} ThreadsPerCore={} TmpDisk={} Weight={} Owner={} MCS_label=N/A",
               CompleteState(node), hardware.threads_per_core(), hardware.tmp_disk(), node.weight(),
               node.has_owner_uid()

@@ -74,7 +74,10 @@ class Story {
     const std::string id = DisplayId(row_, TaskTextLimit());
     if (status.completing()) {
       Line("Job {} has ended, and is COMPLETING.", id);
-      Line("  Its processes or its Epilog have yet to end on {}.", AwaitedNodes(status));
+      if (explanation_.awaited().empty())
+        Line("  Its processes or its Epilog have yet to end on {}.", AwaitedNodes(status));
+      for (const auto& awaited : explanation_.awaited())
+        Line("  It waits for {}, where {}.", awaited.nodes(), awaited.phase());
       TellNodeStates();
     } else if (status.state() == v1::JOB_RUNNING) {
       Line("Job {} is running on {}{}.", id, status.nodes(), Until(status.end_time()));

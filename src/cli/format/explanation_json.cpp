@@ -36,6 +36,9 @@ std::string ExplanationJson(const v1::Explanation& explanation) {
                       {"used", limit.has_used() ? Json(limit.used()) : Json()},
                       {"detail", limit.detail()}});
   }
+  Json awaited = Json::array();
+  for (const auto& entry : explanation.awaited())
+    awaited.push_back({{"nodes", entry.nodes()}, {"phase", entry.phase()}});
   const int64_t start = explanation.expected_start();
   const Json object = {
       {"job_id", explanation.job().id()},
@@ -49,6 +52,7 @@ std::string ExplanationJson(const v1::Explanation& explanation) {
       {"expected_start", start == 0 ? Json() : Json(start)},
       {"expected_nodes", explanation.expected_nodes()},
       {"starts_now_with", SmallerRequest(explanation.starts_now_with())},
+      {"awaited", awaited},
       {"failed_node", status.failed_node()},
       {"system_comment", status.system_comment()},
   };

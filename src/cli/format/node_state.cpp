@@ -36,6 +36,8 @@ struct StateWord {
 // The first that holds is shown.
 constexpr StateWord kStateWords[] = {
     {Has<&Node::invalid_registration>, "inval", "inval"},
+    {[](const Node& n) { return (n.reboot_requested() || n.reboot_issued()) && !IsBusy(n); },
+     "boot", "reboot"},
     {IsDraining, "drng", "draining"},
     {IsDrained, "drain", "drained"},
     {[](const Node& n) { return n.maintenance() && !HasJobs(n) && !Is<Node::DOWN>(n); }, "maint",
@@ -77,6 +79,8 @@ constexpr Flag kFlags[] = {
     {"INVALID_REG", Has<&Node::invalid_registration>, 1024},
     {"FAIL", Has<&Node::fail>, 128},
     {"MAINTENANCE", Has<&Node::maintenance>, 256},
+    {"REBOOT_REQUESTED", Has<&Node::reboot_requested>, 2048},
+    {"REBOOT_ISSUED", Has<&Node::reboot_issued>, 4096},
     {"RESERVED", IsReserved, 8},
     {"NOT_RESPONDING", Has<&Node::not_responding>, 64},
     {"PLANNED", Has<&Node::planned>, 512},
@@ -101,8 +105,6 @@ constexpr NamedCondition kFilterWords[] = {
     {"POWERED_DOWN", Never},
     {"POWERING_DOWN", Never},
     {"POWERING_UP", Never},
-    {"REBOOT_ISSUED", Never},
-    {"REBOOT_REQUESTED", Never},
 };
 
 const StateWord& WordFor(const Node& node) {
@@ -113,6 +115,8 @@ std::string Marked(const Node& node, std::string_view word) {
   std::string text(word);
   if (word == "inval") return text;
   if (node.maintenance() && word != "maint") return text + '$';
+  if (node.reboot_issued()) return text + '^';
+  if (node.reboot_requested() && word != "boot" && word != "reboot") return text + '@';
   if (node.not_responding()) return text + '*';
   if (word.starts_with("alloc") && node.completing()) return text + '+';
   if (word.starts_with("mix") && node.planned()) return text + '-';

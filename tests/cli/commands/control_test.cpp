@@ -118,7 +118,7 @@ TEST(Scontrol, BadInputChangesNothing) {
                                  {"update", "NodeName=n1", "Features-=ssd"},
                                  {"update", "NodeName=\xff", "Comment=x"},
                                  {"delete", "PartitionName"},
-                                 {"reboot", "n1"}}) {
+                                 {"takeover"}}) {
     EXPECT_EQ(controller.Run("scontrol", Scontrol, words).status, 1) << Join(words, " ");
   }
   EXPECT_TRUE(controller.calls().empty());

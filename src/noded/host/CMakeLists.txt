@@ -1,0 +1,1 @@
+sluice_library(sluice_host . sluice_config)
