@@ -25,7 +25,7 @@ alice$ salloc -Q -w n1 --mem=200 srun --mem=32 dd if=/dev/zero of=/dev/null bs=1
 ! [{*}] error: StepId=2.0 exceeded its memory limit on n1: limit 32M, peak 32M
 ! srun: error: n1: task 0: Out Of Memory
 # A job cannot widen its CPU set, and has no swap.
-alice$ srun -w n2 -c1 taskset -c 0,1 sh -c 'grep Cpus_allowed_list /proc/self/status
+alice$ srun -w n1 -c1 taskset -c 0,1 sh -c 'grep Cpus_allowed_list /proc/self/status
 > cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/memory.swap.max' | tr '\t' ' '
 | Cpus_allowed_list: 0
 | 0
@@ -38,13 +38,13 @@ alice$ sbatch -Q -W -w n1 --wrap 'exec perl -e "
 | 0
 # The second GPU is a copy of /dev/zero's device. Only the job and the step that have it open it.
 alice$ srun -w n3 --gres=gpu:1 head -c1 /srv/dev/gpu1
-! head: cannot open '/srv/dev/gpu1' for reading: Operation not permitted
+! {*}head: cannot open '/srv/dev/gpu1' for reading: Operation not permitted
 ! srun: error: n3: task 0: Exited with exit code 1
 ? 1
 alice$ sbatch -Q -W -w n3 --gres=gpu:2 --wrap 'head -c3 /srv/dev/gpu1 | wc -c
 > srun --gres=gpu:1 head -c1 /srv/dev/gpu1'; grep -v srun: slurm-6.out
 | 3
-| head: cannot open '/srv/dev/gpu1' for reading: Operation not permitted
+| {*}head: cannot open '/srv/dev/gpu1' for reading: Operation not permitted
 # The memory of processes that have left the script's tree counts together, in sstat and in sacct.
 alice$ cat >hold <<'END'
 > #!/bin/bash

@@ -2,7 +2,6 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
-
 #include <spawn.h>
 #include <sys/wait.h>
 
@@ -56,6 +55,15 @@ TEST_F(AttemptsTest, AnAdoptedProcessAndItsChildEndWithTheJob) {
   EXPECT_EQ(waitpid(pid, nullptr, WNOHANG), pid);
   adopt();
   EXPECT_FALSE(answer->ok());
+}
+
+TEST_F(AttemptsTest, ASlowEpilogIsReported) {
+  settings_.epilog = {Program("epilog", "until [ -e go ]; do sleep 0.01; done")};
+  Order(LaunchOrder("true"));
+  Await([&] { return attempts_->Reports().at(0).in_epilog(); });
+  EXPECT_EQ(attempts_->Reports().at(0).phase(), Report::PHASE_ENDED);
+  Program("go", "");
+  EXPECT_FALSE(AwaitPhase(Report::PHASE_CLEAN).in_epilog());
 }
 
 TEST_F(AttemptsTest, ARepeatedLaunchStartsNothingUntilTheAttemptIsForgotten) {

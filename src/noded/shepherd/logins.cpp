@@ -17,6 +17,8 @@ Status Logins::Adopt(pid_t pid) {
   if (pid <= 1) return Failure("process {} cannot be adopted", pid);
   if (plan_.cgroup().empty()) {
     if (!Hold(pid)) return SystemFailure("pidfd_open");
+    // A login that is about to end asks again, so that its children are seen while it has them.
+    Follow();
   } else {
     Container container = Container(plan_).ForStep(kExternStep);
     RETURN_IF_REFUSED(container.Create(plan_.given()));

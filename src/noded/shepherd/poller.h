@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -14,6 +15,10 @@ using Clock = std::chrono::steady_clock;
 using Span = Clock::duration;
 
 inline constexpr Span kForever = std::chrono::years{100};
+
+inline Span OrForever(uint32_t seconds) {
+  return seconds == 0 ? kForever : std::chrono::seconds{seconds};
+}
 
 // Turns a loop until a condition holds, and says whether it did within the time.
 using Waiter = std::function<bool(const std::function<bool()>&, Span)>;

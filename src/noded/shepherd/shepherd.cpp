@@ -22,13 +22,12 @@
 #include "noded/shepherd/container.h"
 #include "noded/shepherd/daemon_channel.h"
 #include "noded/shepherd/errands.h"
+#include "noded/shepherd/helper.h"
 #include "noded/shepherd/keeper.h"
-#include "noded/shepherd/logins.h"
 #include "noded/shepherd/memory_watch.h"
 #include "noded/shepherd/poller.h"
-#include "noded/shepherd/private_folders.h"
+#include "noded/shepherd/premises.h"
 #include "noded/shepherd/reaper.h"
-#include "noded/shepherd/session.h"
 #include "noded/shepherd/steps.h"
 #include "noded/shepherd/unkillable.h"
 
@@ -46,10 +45,7 @@ constexpr Span kLastWords = milliseconds{2000};
 constexpr Span kSrunCheckPeriod = milliseconds{100};
 // For memory and logins, where no cgroup keeps track of them.
 constexpr Span kPollPeriod = milliseconds{1000};
-constexpr uint32_t kSessionSeconds = 60;
 constexpr size_t kMaxLoginOutput = size_t{4} << 20;
-
-Span OrForever(uint32_t seconds) { return seconds == 0 ? kForever : Duration{seconds}; }
 
 bool IsSrun(pid_t pid) {
   const Result<std::string> name = ReadFile(fmt::format("/proc/{}/comm", pid));
@@ -82,7 +78,7 @@ class Shepherd {
     }
     EndSteps();
     EmptyContainer();
-    Vacate();
+    Mention(premises_.Vacate());
     RunEpilog();
     announce_at_.reset();
     const bool saved = Save(Progress::CLEAN);
@@ -96,50 +92,28 @@ class Shepherd {
   bool Prepare() {
     progress_.set_shepherd(getpid());
     if (!Require(AppendProgress(folder_, progress_), Progress::LAUNCH) ||
-        !Require(Furnish(), Progress::LAUNCH)) {
+        !Require(premises_.Furnish(), Progress::LAUNCH)) {
       return false;
     }
+    if (PollsMemory(plan_.policy())) poll_at_ = Clock::now() + kPollPeriod;
     TakeCommands();
     if (plan_.prolog_awaits_step()) {
       AnnounceReady();
       Await([&] { return ending_ || steps_.AnyWaiting(); });
     }
-    if (ending_ || !Require(RunHook(plan_.prolog(), {"SLURM_SCRIPT_CONTEXT=prolog_slurmd"}),
+    if (ending_ || !Require(helper_.RunHook(plan_.prolog(), {"SLURM_SCRIPT_CONTEXT=prolog_slurmd"}),
                             Progress::PROLOG)) {
       return false;
     }
-    if (!ending_ && !plan_.session_program().empty() && !OpenSession()) return false;
+    const Status opened = premises_.OpenSession([&] { return ending_.has_value(); });
+    // The node is not to blame for a user whom PAM turns down.
+    if (!Require(opened, plan_.has_session() ? Progress::JOB_FILES : Progress::LAUNCH))
+      return false;
     AnnounceReady();
     // Only now, so that a service that the prolog started is not taken for part of the job.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (!ending_) steps_.Open();
     return true;
-  }
-
-  Status Furnish() {
-    RETURN_IF_REFUSED(container_.Create(plan_.given()));
-    if (!plan_.cgroup().empty()) cgroup::SetLabel(plan_.cgroup(), folder_);
-    if (plan_.has_private_folders()) {
-      RETURN_IF_REFUSED(RunHook(plan_.private_folders().init(), {}));
-      RETURN_IF_REFUSED(private_folders_.Create(folder_, plan_));
-    }
-    adopts_ = true;
-    if (PollsMemory(plan_.policy())) poll_at_ = Clock::now() + kPollPeriod;
-    return {};
-  }
-
-  bool OpenSession() {
-    if (!Require(session_.Begin(plan_), Progress::LAUNCH)) return false;
-    Await([&] { return session_.answer() || ending_; }, Duration{kSessionSeconds});
-    if (ending_) return false;
-    if (!session_.answer()) {
-      Fail(Progress::LAUNCH, fmt::format("PAM did not answer in {} s", kSessionSeconds));
-    } else if (*plan_.mutable_session() = *session_.answer(); !plan_.session().open()) {
-      // The node is not to blame for a user whom it turns down.
-      Fail(Progress::JOB_FILES, fmt::format("cannot open a PAM session for {}: {}",
-                                            plan_.owner().name(), plan_.session().refusal()));
-    }
-    return plan_.session().open();
   }
 
   void AnnounceReady() {
@@ -181,9 +155,9 @@ class Shepherd {
 
   // The end is announced only afterwards, so whoever learns of it finds the lines.
   void TellOverrun() {
-    if ((helper_ = batch_.ForkBeside()) == 0)
+    if (helper_.Is(batch_.ForkBeside()) == 0)
       WriteNotice(plan_, OverrunLines(plan_, "batch", *overrun_));
-    Await([&] { return helper_ <= 0; }, kNoticePatience);
+    helper_.Await(kNoticePatience);
     announce_at_ = Clock::now() + kSlowCleanUp;
   }
 
@@ -205,9 +179,9 @@ class Shepherd {
 
   void RunTaskEpilog(pid_t script) {
     if (script_ != 0) SignalBatch(SIGKILL);
-    if ((helper_ = batch_.Fork()) == 0) RunScriptEpilogs(plan_, script);
-    Await([&] { return helper_ <= 0 || ending_; });
-    Await([&] { return helper_ <= 0; }, kHelperPatience);
+    if (helper_.Is(batch_.Fork()) == 0) RunScriptEpilogs(plan_, script);
+    Await([&] { return helper_.over() || ending_; });
+    helper_.Await(kHelperPatience);
   }
 
   void SignalBatch(int signal) const {
@@ -229,11 +203,11 @@ class Shepherd {
   Status LoadLoginVariables() {
     // Not a pipe, which an agent that a profile starts would keep open.
     const Fd output(memfd_create("login", MFD_CLOEXEC));
-    if (!output.valid() || (helper_ = batch_.Fork()) < 0)
-      return SystemFailure("cannot start a login shell");
-    if (helper_ == 0) ExecLoginShell(plan_.owner(), output.get());
+    const pid_t pid = output.valid() ? helper_.Is(batch_.Fork()) : -1;
+    if (pid < 0) return SystemFailure("cannot start a login shell");
+    if (pid == 0) ExecLoginShell(plan_.owner(), output.get());
     const uint32_t timeout = plan_.batch().login_timeout_seconds();
-    if (!Await([&] { return helper_ == 0 || ending_; }, OrForever(timeout))) {
+    if (!Await([&] { return helper_.over() || ending_; }, OrForever(timeout))) {
       return Failure("the login shell of {} did not finish in {} s", plan_.owner().name(), timeout);
     }
     lseek(output.get(), 0, SEEK_SET);
@@ -271,8 +245,8 @@ class Shepherd {
     // Ahead of the script's signals, so that a step does not take its srun's word for the cause.
     steps_.EndAll(*ending_);
     if (!ending_->empty()) {
-      if ((helper_ = batch_.ForkBeside()) == 0) WriteCancellation(plan_, *ending_);
-      Await([&] { return helper_ <= 0; }, kNoticePatience);
+      if (helper_.Is(batch_.ForkBeside()) == 0) WriteCancellation(plan_, *ending_);
+      helper_.Await(kNoticePatience);
     }
     SignalBatch(SIGCONT);
     SignalBatch(SIGTERM);
@@ -289,7 +263,7 @@ class Shepherd {
   }
 
   void EmptyContainer() {
-    adopts_ = false;
+    premises_.Close();
     const auto survivors = [&] {
       const std::vector<pid_t> logins = logins_.Members();
       return logins.empty() ? container_.Members(steps_.Processes()) : logins;
@@ -300,8 +274,8 @@ class Shepherd {
       AnnounceUnkillable();
       return is_news;
     };
-    const Waiter wait = WithVigil(plan_, std::bind_front(&Shepherd::Await, this),
-                                  {plan_.has_batch() ? "batch" : kExternStep, survivors, complain});
+    const Waiter wait =
+        WithVigil(plan_, wait_, {plan_.has_batch() ? "batch" : kExternStep, survivors, complain});
     logins_.Clear(wait);
     container_.Clear(wait);
     unkillable_.clear();
@@ -313,8 +287,8 @@ class Shepherd {
     // A keeper that was killed has left files there.
     if (const std::string scratch = ScratchPath(folder_);
         rmdir(scratch.c_str()) != 0 && errno == ENOTEMPTY) {
-      if ((helper_ = fork()) == 0) RemoveAsOwner(plan_.owner(), scratch);
-      Await([&] { return helper_ <= 0; }, kHelperPatience);
+      if (helper_.Is(fork()) == 0) RemoveAsOwner(plan_.owner(), scratch);
+      helper_.Await(kHelperPatience);
       container_.Clear(wait);
     }
   }
@@ -327,50 +301,20 @@ class Shepherd {
     daemon_.Publish(progress_);
   }
 
-  // Undoes Furnish and OpenSession.
-  void Vacate() {
-    session_.End();
-    Await([&] { return session_.over(); }, kHelperPatience);
-    if (private_folders_.Release(plan_)) return;
-    if ((helper_ = fork()) == 0) ExecRemoval(plan_);
-    Await([&] { return helper_ <= 0; });
-    if (!private_folders_.Release(plan_) && progress_.detail().empty())
-      progress_.set_detail("cannot remove " + plan_.private_folders().store());
-  }
-
   void RunEpilog() {
     if (progress_.phase() == Progress::ENDED && !plan_.epilog().programs().empty()) {
       progress_.set_in_epilog(true);
       if (!announce_at_) announce_at_ = Clock::now() + kSlowCleanUp;
     }
     const int status = progress_.wait_status();
-    const Status done =
-        RunHook(plan_.epilog(),
-                {"SLURM_SCRIPT_CONTEXT=epilog_slurmd", "SLURM_JOB_DERIVED_EC=0",
-                 fmt::format("SLURM_JOB_EXIT_CODE={}", status),
-                 fmt::format("SLURM_JOB_EXIT_CODE2={}:{}", WEXITSTATUS(status), WTERMSIG(status))});
+    const Status done = helper_.RunHook(
+        plan_.epilog(),
+        {"SLURM_SCRIPT_CONTEXT=epilog_slurmd", "SLURM_JOB_DERIVED_EC=0",
+         fmt::format("SLURM_JOB_EXIT_CODE={}", status),
+         fmt::format("SLURM_JOB_EXIT_CODE2={}:{}", WEXITSTATUS(status), WTERMSIG(status))});
     progress_.set_in_epilog(false);
     progress_.set_epilog_failed(!done.ok());
-    if (!done.ok() && progress_.detail().empty()) progress_.set_detail(done.refusal().message());
-  }
-
-  Status RunHook(const Plan::Hook& hook, const std::vector<std::string>& variables) {
-    for (const std::string& program : hook.programs()) {
-      if (access(program.c_str(), X_OK) != 0) return SystemFailure(program);
-      const pid_t pid = helper_ = fork();
-      if (pid < 0) return SystemFailure(program);
-      if (pid == 0) ExecHook(plan_, program, variables);
-      if (!Await([&] { return helper_ == 0; }, OrForever(hook.timeout_seconds()))) {
-        kill(-pid, SIGKILL);
-        return Failure("{} did not finish in {} s", program, hook.timeout_seconds());
-      }
-      if (WIFSIGNALED(helper_status_)) {
-        return Failure("{} was killed by signal {}", program, WTERMSIG(helper_status_));
-      }
-      if (helper_status_ != 0)
-        return Failure("{} exited with {}", program, WEXITSTATUS(helper_status_));
-    }
-    return {};
+    Mention(done);
   }
 
   // Whether `done` came true within `patience`.
@@ -384,7 +328,7 @@ class Shepherd {
       steps_.Watch(poller);
       poller.Add(reaper_.fd(), POLLIN, [&] { Reap(); });
       daemon_.Watch(poller, [&] { TakeCommands(); });
-      session_.Watch(poller);
+      premises_.Watch(poller);
       poller.Wait(wait);
       AnnounceUnkillable();
     }
@@ -435,19 +379,10 @@ class Shepherd {
   }
 
   void Adopt(pid_t pid, const Fd& socket) {
-    const Status adopted = adopts_ && !ending_ && progress_.phase() < Progress::ENDED
-                               ? logins_.Adopt(pid)
-                               : Failure("job {} is starting or ending", plan_.job_id());
-    Adoption answer;
-    answer.set_adopted(adopted.ok());
-    if (adopted.ok()) {
-      *answer.mutable_namespaces() = plan_.namespaces();
-      answer.set_by_descent(plan_.cgroup().empty());
-      // Also since their deaths, unlike those of children, do not wake this process.
-      poll_at_ = Clock::now();
-    } else {
-      answer.set_refusal(adopted.refusal().message());
-    }
+    if (ending_ || progress_.phase() >= Progress::ENDED) premises_.Close();
+    const Adoption answer = premises_.Adopt(pid);
+    // Also since their deaths, unlike those of children, do not wake this process.
+    if (answer.adopted()) poll_at_ = Clock::now();
     if (answer.by_descent()) {
       const std::vector<pid_t> members = logins_.Members();
       progress_.mutable_adopted()->Assign(members.begin(), members.end());
@@ -458,13 +393,9 @@ class Shepherd {
 
   void Reap() {
     for (const Death& death : reaper_.Reap()) {
-      if (death.pid == helper_) {
-        helper_ = 0;
-        helper_status_ = death.status;
-      } else if (!steps_.Bury(death.pid)) {
-        AddUsage(death.usage, progress_);
-        if (death.pid == script_) ScriptEnded(death.status);
-      }
+      if (helper_.Bury(death) || steps_.Bury(death.pid)) continue;
+      AddUsage(death.usage, progress_);
+      if (death.pid == script_) ScriptEnded(death.status);
     }
   }
 
@@ -565,6 +496,12 @@ class Shepherd {
     progress_.set_detail(detail);
   }
 
+  // For a failure that is not the job's.
+  void Mention(const Status& status) {
+    if (!status.ok() && progress_.detail().empty())
+      progress_.set_detail(status.refusal().message());
+  }
+
   bool Require(const Status& status, Progress::Fault fault) {
     if (!status.ok()) Fail(fault, status.refusal().message());
     return status.ok();
@@ -573,27 +510,25 @@ class Shepherd {
   const std::string& folder_;
   Plan plan_;
   // The whole job's, and within it the script's.
-  Container container_;
+  const Container container_;
   Container batch_ = container_.ForStep("batch");
   DaemonChannel daemon_;
   Steps steps_;
-  Logins logins_{plan_};
-  PrivateFolders private_folders_;
-  Session session_;
+  const Waiter wait_ = std::bind_front(&Shepherd::Await, this);
+  Helper helper_{plan_, wait_};
+  Premises premises_{folder_, plan_, helper_, wait_};
+  Logins& logins_ = premises_.logins();
   // For the visitor that comes next.
   Fd step_plan_;
   const Reaper reaper_;
   Progress progress_;
 
-  // Each is 0 unless it is running. The helper is a hook, a login shell or the writer of a notice.
+  // 0 unless it is running.
   pid_t script_ = 0;
-  pid_t helper_ = 0;
-  int helper_status_ = 0;
   Fd start_faults_;
 
   bool released_;
   bool suspended_ = false;
-  bool adopts_ = false;
   // The script's.
   std::optional<Overrun> overrun_;
   // What this process cannot kill, as against its keepers.

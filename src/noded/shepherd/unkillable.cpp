@@ -63,8 +63,7 @@ void RunProgram(const Plan& plan, const std::string& step, const Waiter& wait) {
 }  // namespace
 
 Waiter WithVigil(const Plan& plan, Waiter wait, Vigil vigil) {
-  const uint32_t seconds = plan.unkillable_seconds();
-  auto due = Clock::now() + (seconds > 0 ? std::chrono::seconds{seconds} : kForever);
+  auto due = Clock::now() + OrForever(plan.unkillable_seconds());
   return [&plan, wait = std::move(wait), vigil = std::move(vigil), due](
              const std::function<bool()>& done, Span patience) mutable {
     if (wait(done, patience)) return true;
