@@ -85,7 +85,10 @@ void LoginDesk::Hear(int caller) {
   if (char more = 0; recv(caller, &more, 1, MSG_PEEK) == 0) return Answer(caller, {});
 
   std::vector<HeldJob> jobs = attempts_.Held();
-  std::erase_if(jobs, [&](const HeldJob& job) { return job.uid != request.uid || job.ending; });
+  std::erase_if(jobs, [&](const HeldJob& job) {
+    return job.uid != request.uid || job.ending ||
+           (request.job_id != 0 && job.key.job_id != request.job_id);
+  });
   if (jobs.empty()) return Answer(caller, {.outcome = Outcome::kNoJob});
   if (jobs.size() > 1 && request.only_if_single != 0)
     return Answer(caller, {.outcome = Outcome::kSeveralJobs});

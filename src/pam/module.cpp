@@ -6,9 +6,12 @@
 #include <security/pam_modutil.h>
 #include <sys/prctl.h>
 #include <syslog.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "pam/daemon_call.h"
@@ -75,9 +78,40 @@ bool Serves(pam_handle_t* handle, const Options& options) {
   return Is(options.service, "*") || Is(options.service, service);
 }
 
+// A job without a cgroup knows a login's processes only as its descendants. So the login keeps its
+// orphans, and is adopted once more as it ends, which makes the job take note of them.
+struct Farewell {
+  pid_t login;
+  Request request;
+  char folder[PATH_MAX];
+  // Empty if none was named.
+  char node[NAME_MAX + 1];
+};
+
+void SayFarewell(pam_handle_t* /*handle*/, void* data, int status) {
+  const auto* const farewell = static_cast<Farewell*>(data);
+  if (farewell->login == getpid() && (status & PAM_DATA_REPLACE) == 0)
+    AskDaemon(farewell->folder, farewell->node[0] != '\0' ? farewell->node : nullptr,
+              farewell->request);
+  std::free(data);
+}
+
+void KeepOrphans(pam_handle_t* handle, const Options& options, const Request& request) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  auto* const farewell = static_cast<Farewell*>(std::malloc(sizeof(Farewell)));
+  if (farewell == nullptr) return;
+  *farewell = {getpid(), request};
+  // Copied, since nothing says that the module's arguments last as long as its data.
+  std::snprintf(farewell->folder, sizeof farewell->folder, "%s", options.socket_dir);
+  if (options.nodename != nullptr)
+    std::snprintf(farewell->node, sizeof farewell->node, "%s", options.nodename);
+  if (pam_set_data(handle, "pam_sluice_adopt", farewell, SayFarewell) != PAM_SUCCESS)
+    std::free(farewell);
+}
+
 // Completes an adoption, or turns it into a failure.
-void Settle(pam_handle_t* handle, const Options& options, Reply& reply) {
-  if (reply.by_descent != 0) prctl(PR_SET_CHILD_SUBREAPER, 1);
+void Settle(pam_handle_t* handle, const Options& options, uid_t uid, Reply& reply) {
+  if (reply.by_descent != 0) KeepOrphans(handle, options, {.uid = uid, .job_id = reply.job_id});
   if (Is(options.join_container, "true") && !JoinNamespaces(reply)) {
     reply.outcome = Outcome::kFailed;
     std::snprintf(reply.failure, sizeof reply.failure, "cannot enter its namespaces: %s",
@@ -126,7 +160,7 @@ int Admit(Stage stage, pam_handle_t* handle, int flags, int count, const char** 
   Reply reply =
       AskDaemon(options.socket_dir, options.nodename,
                 {.uid = user->pw_uid, .only_if_single = !Is(options.action_unknown, "newest")});
-  if (reply.outcome == Outcome::kAdopted) Settle(handle, options, reply);
+  if (reply.outcome == Outcome::kAdopted) Settle(handle, options, user->pw_uid, reply);
   if (reply.outcome == Outcome::kAdopted) {
     pam_syslog(handle, LOG_INFO, "%s is in job %u", name, reply.job_id);
     return PAM_SUCCESS;

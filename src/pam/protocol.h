@@ -18,6 +18,8 @@ struct Request {
   uint32_t uid = 0;
   // Otherwise the newest of the user's jobs is taken.
   uint32_t only_if_single = 0;
+  // If not 0, only this job will do.
+  uint32_t job_id = 0;
 };
 
 struct Reply {

@@ -20,5 +20,5 @@ bob$ sed "s|config_overrides|sign_socket_dir=$PWD/run|" /srv/etc/slurm.conf >slu
 > SLURM_CONF=$PWD/slurm.conf sbatch --wrap true 2>&1 | grep -c 'another key'; kill $!
 | 1
 # Whichever daemons of this host are alive go on signing.
-root$ daemon kill n1 n2 ctl; daemon start ctl; await 'squeue -h -o "%i %u %T"' '1 alice RUNNING'; ls /run/sluice | wc -l
+root$ daemon kill n1 n2 ctl; daemon start ctl; await 'squeue -h -o "%i %u %T"' '1 alice RUNNING'; ls /run/sluice/sign-* | wc -l
 | 1

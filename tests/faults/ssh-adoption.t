@@ -58,7 +58,8 @@ alice$ /srv/ssh/login true 2>&1 | grep -o 'Access.*answer'
 root$ daemon start n1; scancel 3 4; await-job 3 CANCELLED; await-job 4 CANCELLED; daemon stop n1
 > sed -i 's/^SlurmdParameters=.*/&,no_cgroups\nJobContainerType=job_container\/tmpfs/' "$SLURM_CONF"; daemon start n1
 alice$ sbatch -Q -w n1 --wrap 'echo private >/tmp/note; exec sleep 9007'; await "pgrep -f '^sleep 9007'"; ls /tmp | grep -c note
-> /srv/ssh/login 'cat /tmp/note; setsid -f sleep 9008 </dev/null >/dev/null 2>&1; exec sleep 9009' 2>/dev/null &
+> /srv/ssh/login 'cat /tmp/note; setsid -f sleep 9008 </dev/null >/dev/null 2>&1'
+> /srv/ssh/login 'exec sleep 9009' 2>/dev/null &
 > await "pgrep -fc '^sleep 900[89]'" 2; scancel 5; await-job 5 CANCELLED; wait; pgrep -fa '^sleep 900' | cut -d' ' -f2-
 | 0
 | private
