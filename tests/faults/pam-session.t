@@ -19,3 +19,4 @@ bob$ sbatch -Q -W -w n1 --wrap 'touch ran'; ls; sacct -nPX -j 2 -o state; await 
 > scontrol show job 2 | grep -o 'cannot open a PAM session for bob'
 | FAILED
 | cannot open a PAM session for bob
+bob$ for i in 1 2 3; do srun -w n1 touch ran 2>/dev/null && echo ran; done; ls; await 'sinfo -h -n n1 -p batch -o %t' idle

@@ -141,6 +141,10 @@ void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
     Report killed;
     killed.mutable_exit()->set_signal(kFileErrorSignal);
     ScriptEnded(state, job, killed);
+  } else if (report.fault() == Report::FAULT_JOB_FILES) {
+    // PAM has refused its owner, which is no fault of the node's.
+    if (job.IsActive())
+      EndJob(state, job, {v1::JOB_FAILED, "JobLaunchFailure", Terminate::CAUSE_NODE_FAILURE});
   } else if (report.fault() == Report::FAULT_STRAYS) {
     OnStrays(state, index, job, report);
   } else if (report.fault() != Report::FAULT_LOST) {
