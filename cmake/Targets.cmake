@@ -56,6 +56,7 @@ function(sluice_test name folder)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PRIVATE ${ARGN} gmock_main gmock gtest rapidcheck Threads::Threads)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
-  # A fixed seed, so that a property that fails once fails again.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC")
+  # A fixed seed, so that a property that fails once fails again. On a disk, the properties would
+  # spend most of their time in syncs.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC;TMPDIR=/dev/shm")
 endfunction()

@@ -1,7 +1,7 @@
 # When one of its nodes fails, a step ends on the others, and srun names the node.
 alice$ (srun -w 'n[1-2]' sh -c 'echo $PPID >keeper.$SLURMD_NODENAME; exec sleep 9050'; echo "status $?") &>log &
 > await 'cat keeper.* | wc -l' 2
-root$ keeper=$(cat /srv/home/alice/keeper.n2); daemon kill n2; kill -KILL $(ps -o ppid= -p $keeper) $keeper
+root$ keeper=$(cat /srv/home/alice/keeper.n2); daemon kill n2; shepherd=$(ps -o ppid= -p $keeper); kill -STOP $shepherd; kill -KILL $keeper $shepherd
 alice$ await 'grep status log'; grep -c 'status 0' log; grep -qi 'node failure on n2' log && echo named
 | 0
 | named
