@@ -2,6 +2,8 @@ add_subdirectory(sched)
 add_subdirectory(accounts)
 add_subdirectory(core)
 add_subdirectory(store)
+add_subdirectory(filter)
+add_subdirectory(metrics)
 add_subdirectory(rpc)
 add_subdirectory(sim)
 

@@ -74,6 +74,7 @@ void TestController::Settle() {
     for (const Order& order : effects.orders) {
       if (!lose_orders_) Obey(order);
     }
+    errands_.insert(errands_.end(), effects.errands.begin(), effects.errands.end());
     busy = HasWork(*state_) || !effects.orders.empty();
   }
 }

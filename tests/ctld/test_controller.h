@@ -81,6 +81,8 @@ class TestController {
   // Until the next crash, changes are committed and their orders lost.
   void LoseOrders() { lose_orders_ = true; }
 
+  std::vector<Errand> TakeErrands() { return std::exchange(errands_, {}); }
+
   void Settle();
 
  private:
@@ -101,6 +103,7 @@ class TestController {
   std::unique_ptr<State> state_;
   std::map<std::string, FakeNode> nodes_;
   std::map<std::pair<JobId, uint32_t>, int> starts_;
+  std::vector<Errand> errands_;
   bool slow_nodes_ = false;
   bool lose_orders_ = false;
 };

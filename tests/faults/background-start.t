@@ -15,7 +15,7 @@ root$ mv /srv/log/slurmd-n1.log /srv/log/old; kill -USR2 $(cat /run/slurmd-n1.pi
 root$ echo KilWait=1 >>/srv/etc/slurm.conf; kill -HUP $(cat /run/slurmd-n1.pid)
 > await 'grep "keeping the old configuration.*nearest known key is KillWait" /srv/log/slurmd-n1.log'; sed -i '$d' /srv/etc/slurm.conf
 # A safeguard that is not implemented stops a daemon from starting, but no command from working.
-root$ echo JobSubmitPlugins=lua >>/srv/etc/slurm.conf; sbatch -Q -W -w n1 --wrap true && slurmd -N n1
-! slurmd: fatal: /srv/etc/slurm.conf line {*}: JobSubmitPlugins=lua is not implemented
+root$ echo JobSubmitPlugins=throttle >>/srv/etc/slurm.conf; sbatch -Q -W -w n1 --wrap true && slurmd -N n1
+! slurmd: fatal: /srv/etc/slurm.conf line {*}: JobSubmitPlugins=throttle is not implemented
 ? 1
 root$ scontrol shutdown; await 'test ! -e /run/slurmctld.pid -a ! -e /run/slurmd-n1.pid'

@@ -78,9 +78,7 @@ class Reader {
       line.text.erase(0, line.text.find_first_not_of(kBlanks));
       if (line.text.empty()) continue;
       const bool includes = EqualsIgnoringCase(line.FirstKey(), "Include");
-      if (Status done = includes ? Include(line, depth) : visit_(line); !done.ok()) {
-        return std::move(done).refusal().At(line.Place());
-      }
+      RETURN_IF_REFUSED(files_.Judge(line, includes ? Include(line, depth) : visit_(line)));
     }
     return {};
   }
@@ -97,6 +95,7 @@ class Reader {
     const std::string path = Beside(top_, name);
     for (const std::string& file : IsPattern(name) ? files_.Match(path) : std::vector{path}) {
       if (depth == kMaxIncludeDepth || ++included_ > kMaxIncludedFiles) {
+        included_ = kMaxIncludedFiles;
         return Invalid("too many nested Include lines").Hint("does {} include itself?", file);
       }
       RETURN_IF_REFUSED(Read(file, depth + 1));
@@ -113,10 +112,17 @@ class Reader {
 
 }  // namespace
 
+Files Files::Recording(std::map<std::string, std::string>& copies) {
+  Files files;
+  files.copies_ = &copies;
+  return files;
+}
+
 Result<std::string> Files::Read(const std::string& path) const {
   if (texts_ == nullptr) {
     Result<std::string> text = ReadFile(path);
     if (!text.ok()) return Invalid("{}", text.refusal().message());
+    if (copies_ != nullptr) (*copies_)[path] = *text;
     return text;
   }
   if (!texts_->contains(path)) return Invalid("{}: No such file or directory", path);
@@ -143,7 +149,21 @@ bool Files::Exists(const std::string& path) const {
   return texts_ != nullptr ? texts_->contains(path) : access(path.c_str(), F_OK) == 0;
 }
 
-std::string Line::Place() const { return fmt::format("{} line {}", file, number); }
+Files Files::ReviewedBy(const Reviewer& reviewer) const {
+  Files files = *this;
+  files.reviewer_ = &reviewer;
+  return files;
+}
+
+Status Files::Judge(const Line& line, Status outcome) const {
+  if (reviewer_ != nullptr) (*reviewer_)(line, outcome);
+  if (reviewer_ != nullptr || outcome.ok()) return {};
+  return std::move(outcome).refusal().At(line.Place());
+}
+
+std::string Line::Place() const {
+  return number == 0 ? std::string(file) : fmt::format("{} line {}", file, number);
+}
 
 std::string_view Line::FirstKey() const {
   std::string_view rest = text;
@@ -157,6 +177,9 @@ Result<std::vector<Word>> Line::Words() const {
     Word word{.key = TakeUntil(rest, "= \t")};
     SkipBlanks(rest);
     if (word.key.empty() || !rest.starts_with('=')) {
+      if (!words.empty() && words.back().value.ends_with(','))
+        return Invalid("expected KEY=VALUE at \"{}\"", word.key)
+            .Hint("remove the blank after the comma");
       return Invalid("expected KEY=VALUE at \"{}\"", word.key.empty() ? rest : word.key)
           .Hint("a value with blanks in it needs double quotes");
     }

@@ -12,19 +12,34 @@
 
 namespace sluice::conf {
 
+struct Line;
+
+// Is shown each line with what became of it. A line's number is 0 for a fault of the whole file.
+using Reviewer = std::function<void(const Line&, const Status&)>;
+
 // Where files come from: the disk, or for ParseConfig a map from name to content.
 class Files {
  public:
   Files() = default;
   explicit Files(const std::map<std::string, std::string>& texts) : texts_(&texts) {}
+  // The disk, with a copy in `copies` of each file that is read.
+  static Files Recording(std::map<std::string, std::string>& copies);
 
   Result<std::string> Read(const std::string& path) const;
   // The files that match a shell pattern, in order.
   std::vector<std::string> Match(const std::string& pattern) const;
   bool Exists(const std::string& path) const;
 
+  // The same files, whose faults go to `reviewer` and do not stop the reading.
+  Files ReviewedBy(const Reviewer& reviewer) const;
+  bool is_reviewed() const { return reviewer_ != nullptr; }
+  // Whether the reading goes on after `outcome`. A refusal has the line's place in front.
+  Status Judge(const Line& line, Status outcome) const;
+
  private:
   const std::map<std::string, std::string>* texts_ = nullptr;
+  std::map<std::string, std::string>* copies_ = nullptr;
+  const Reviewer* reviewer_ = nullptr;
 };
 
 inline bool IsPattern(std::string_view name) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "common/base/strings.h"
+#include "common/config/config_reader.h"
 #include "common/config/containment_conf.h"
 #include "common/config/node_lines.h"
 #include "common/config/partition_keys.h"
@@ -49,7 +50,7 @@ Status AddPartition(const Line& line, v1::PartitionSpec& defaults, Config& confi
   return {};
 }
 
-Status ApplyDeferred(std::vector<Deferred> lines, Config& config) {
+Status ApplyDeferred(const conf::Files& files, std::vector<Deferred> lines, Config& config) {
   std::ranges::stable_partition(lines,
                                 [](const auto& line) { return line.record == Record::kNodeSet; });
   v1::PartitionSpec defaults;
@@ -58,7 +59,7 @@ Status ApplyDeferred(std::vector<Deferred> lines, Config& config) {
     Status done = deferred.record == Record::kNodeSet     ? conf::AddNodeSet(line, config)
                   : deferred.record == Record::kDownNodes ? conf::MarkNodesDown(line, config)
                                                           : AddPartition(line, defaults, config);
-    if (!done.ok()) return std::move(done).refusal().At(line.Place());
+    RETURN_IF_REFUSED(files.Judge(line, std::move(done)));
   }
   return {};
 }
@@ -91,6 +92,27 @@ Status RefuseUnenforced(const Settings& settings) {
       .Hint("running without it would drop a safeguard silently; remove the line to accept that");
 }
 
+// Even a faulty line leaves each of its names defined once, so that a review does not go on to
+// blame the lines that use them.
+Status AddNodeLine(const Line& line, conf::NodeLine& defaults, std::set<std::string>& seen,
+                   Config& config) {
+  const std::ptrdiff_t before = std::ssize(config.nodes);
+  Status added = conf::AddNodes(line, defaults, config);
+  if (!added.ok()) {
+    const std::string_view rest = Trim(SplitOnce(line.text, '=').second.value_or(""));
+    const Line names{fmt::format("NodeName={}", rest.substr(0, rest.find_first_of(" \t")))};
+    if (conf::NodeLine plain; !conf::AddNodes(names, plain, config).ok()) return added;
+  }
+  const auto is_repeated = [&](const NodeConfig& node) {
+    if (seen.insert(node.name).second) return false;
+    if (added.ok()) added = Invalid("node {} is defined twice", node.name);
+    return true;
+  };
+  config.nodes.erase(std::remove_if(config.nodes.begin() + before, config.nodes.end(), is_repeated),
+                     config.nodes.end());
+  return added;
+}
+
 Status AddDynamicNodes(const std::vector<std::string>& lines, std::set<std::string>& seen,
                        Config& config) {
   for (const std::string& text : lines) {
@@ -104,8 +126,10 @@ Status AddDynamicNodes(const std::vector<std::string>& lines, std::set<std::stri
   return {};
 }
 
-Result<Config> Read(const conf::Files& files, const std::string& path,
-                    const std::vector<std::string>& more_nodes) {
+}  // namespace
+
+Result<Config> conf::ReadConfig(const Files& files, const std::string& path,
+                                const std::vector<std::string>& more_nodes) {
   Config config;
   conf::NodeLine node_defaults;
   std::vector<Deferred> deferred;
@@ -115,12 +139,7 @@ Result<Config> Read(const conf::Files& files, const std::string& path,
       deferred.push_back({record, line.text, std::string(line.file), line.number});
       return {};
     }
-    RETURN_IF_REFUSED(conf::AddNodes(line, node_defaults, config));
-    for (size_t i = seen.size(); i < config.nodes.size(); ++i) {
-      const std::string& name = config.nodes[i].name;
-      if (!seen.insert(name).second) return Invalid("node {} is defined twice", name);
-    }
-    return {};
+    return AddNodeLine(line, node_defaults, seen, config);
   };
   ASSIGN_OR_RETURN(Settings settings, conf::ReadSettings(files, path, visit));
   std::ranges::move(config.settings.warnings, std::back_inserter(settings.warnings));
@@ -128,24 +147,22 @@ Result<Config> Read(const conf::Files& files, const std::string& path,
 
   RETURN_IF_REFUSED(AddDynamicNodes(more_nodes, seen, config));
   std::ranges::sort(config.nodes, HostLess, &NodeConfig::name);
-  RETURN_IF_REFUSED(ApplyDeferred(std::move(deferred), config));
+  RETURN_IF_REFUSED(ApplyDeferred(files, std::move(deferred), config));
   RETURN_IF_REFUSED(conf::ReadGresConf(files, config));
   RETURN_IF_REFUSED(conf::ReadTopologyConf(files, config));
   RETURN_IF_REFUSED(conf::ReadContainmentConf(files, config));
   RETURN_IF_REFUSED(ReadDatabaseConf(files, config.settings));
-  RETURN_IF_REFUSED(RefuseUnenforced(config.settings));
+  if (!files.is_reviewed()) RETURN_IF_REFUSED(RefuseUnenforced(config.settings));
   return config;
 }
 
-}  // namespace
-
 Result<Config> LoadConfig(const std::string& path, const std::vector<std::string>& more_nodes) {
   ASSIGN_OR_RETURN(const std::string absolute, FindConfigFile(path));
-  return Read({}, absolute, more_nodes);
+  return conf::ReadConfig({}, absolute, more_nodes);
 }
 
 Result<Config> ParseConfig(const std::map<std::string, std::string>& files) {
-  return Read(conf::Files(files), "slurm.conf", {});
+  return conf::ReadConfig(conf::Files(files), "slurm.conf");
 }
 
 IndexSet SystemCpus(const NodeConfig& node) {

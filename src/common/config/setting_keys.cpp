@@ -1,5 +1,6 @@
 #include "common/config/setting_keys.h"
 
+#include "common/base/strings.h"
 #include "common/config/setting_values.h"
 #include "common/config/values.h"
 
@@ -55,6 +56,26 @@ Status SetContainerType(std::string_view text, Settings& settings) {
   return Choose(text, kTypes, settings.private_tmp);
 }
 
+Status SetJobCompType(std::string_view text, Settings& settings) {
+  if (EqualsIgnoringCase(text, "jobcomp/filetxt")) settings.job_comp_type = JobCompType::kFile;
+  if (EqualsIgnoringCase(text, "jobcomp/script")) settings.job_comp_type = JobCompType::kScript;
+  return {};
+}
+
+Status SetMetricsType(std::string_view text, Settings& settings) {
+  constexpr Choice<bool> kTypes[] = {{"metrics/openmetrics", true}, {"none", false}, {"", false}};
+  return Choose(text, kTypes, settings.metrics);
+}
+
+Status SetJobSubmitPlugins(std::string_view text, Settings& settings) {
+  const std::string names = ToLower(text);
+  settings.job_submit_lua = ListContains(names, "lua") || ListContains(names, "job_submit/lua");
+  return {};
+}
+
+// What reads it looks in `given`.
+Status Keep(std::string_view /*text*/, Settings& /*settings*/) { return {}; }
+
 constexpr SettingKey kKeys[] = {
     Unneeded("AccountingStorageBackupHost"),
     Used("AccountingStorageEnforce", "none", SetEnforcement),
@@ -71,8 +92,8 @@ constexpr SettingKey kKeys[] = {
     Unneeded("AcctGatherNodeFreq", "0", kSeconds),
     Unneeded("AcctGatherProfileType"),
     Unneeded("AllowSpecResourcesUsage", "no", kYesNo),
-    Unneeded("AuthAltTypes"),
-    Unneeded("AuthAltParameters"),
+    Used("AuthAltTypes", "", Keep),
+    Used("AuthAltParameters", "", kSet<&Settings::auth_alt_parameters>),
     Used("AuthInfo", "", kSet<&Settings::auth_info>),
     Used("AuthType", "auth/munge", SetAuthType),
     Unneeded("BatchStartTimeout", "10", kSeconds),
@@ -100,7 +121,7 @@ constexpr SettingKey kKeys[] = {
     Used("EnforcePartLimits", "NO", SetEnforcePartLimits, kUpper),
     Used("Epilog", "", AddProgram<&Settings::epilog>),
     Unneeded("EpilogMsgTime", "2000 usec"),
-    Guard("EpilogSlurmctld"),
+    Used("EpilogSlurmctld", "", AddProgram<&Settings::epilog_slurmctld>),
     Used("EpilogTimeout", "65534", kSet<&Settings::epilog_timeout>),
     Used("FairShareDampeningFactor", "1",
          kSet<&Settings::priority, &PrioritySettings::dampening_factor>),
@@ -123,16 +144,16 @@ constexpr SettingKey kKeys[] = {
     Unneeded("JobAcctGatherType"),
     Used("JobAcctGatherParams", "", kSet<&Settings::job_acct_gather_params>),
     Unneeded("JobCompHost", "localhost"),
-    Unneeded("JobCompLoc"),
+    Used("JobCompLoc", "", kSet<&Settings::job_comp_loc>),
     Unneeded("JobCompParams"),
     Unneeded("JobCompPort", "0"),
-    Unneeded("JobCompType"),
+    Used("JobCompType", "", SetJobCompType),
     Unneeded("JobCompUser", "root"),
     Used("JobContainerType", "", SetContainerType),
     Unneeded("JobDefaults"),
     Used("JobFileAppend", "0", kSet<&Settings::job_file_append>),
     Used("JobRequeue", "1", kSet<&Settings::job_requeue>),
-    Guard("JobSubmitPlugins"),
+    Used("JobSubmitPlugins", "", SetJobSubmitPlugins),
     Used("KillOnBadExit", "0", kSet<&Settings::kill_on_bad_exit>),
     Used("KillWait", "30", kSet<&Settings::kill_wait>, kSeconds),
     Used("LaunchParameters", "", kSet<&Settings::launch_parameters>),
@@ -147,15 +168,15 @@ constexpr SettingKey kKeys[] = {
     Used("MaxJobCount", "10000", kSet<&Settings::max_job_count>),
     Unneeded("MaxJobId", "67043328"),
     Used("MaxMemPerNode", "", SetMemory<&Settings::max_memory, false>),
-    Unneeded("MaxNodeCount", "0"),
+    Used("MaxNodeCount", "0", kSet<&Settings::max_node_count>),
     Used("MaxStepCount", "40000", kSet<&Settings::max_step_count>),
     Used("MaxTasksPerNode", "512", kSet<&Settings::max_tasks_per_node>),
     Guard("MCSPlugin"),
     Unneeded("MCSParameters"),
     Used("MessageTimeout", "10", kSet<&Settings::message_timeout>, kSeconds),
-    Unneeded("MetricsAuthUsers"),
-    Unneeded("MetricsParameters"),
-    Unneeded("MetricsType"),
+    Used("MetricsAuthUsers", "", Keep),
+    Used("MetricsParameters", "", Keep),
+    Used("MetricsType", "", SetMetricsType),
     Used("MinJobAge", "300", kSet<&Settings::min_job_age>, kSeconds),
     Used("MpiDefault", "", kSet<&Settings::mpi_default>),
     Unneeded("MpiParams"),
@@ -198,7 +219,7 @@ constexpr SettingKey kKeys[] = {
     Used("PrivateData", "none", kSet<&Settings::private_data>),
     Unneeded("ProctrackType", "proctrack/cgroup"),
     Used("Prolog", "", AddProgram<&Settings::prolog>),
-    Guard("PrologSlurmctld"),
+    Used("PrologSlurmctld", "", AddProgram<&Settings::prolog_slurmctld>),
     Used("PrologFlags", "", kSet<&Settings::prolog_flags>),
     Used("PrologTimeout", "65534", kSet<&Settings::prolog_timeout>),
     Used("PropagatePrioProcess", "0", kSet<&Settings::propagate_prio_process>),

@@ -77,6 +77,7 @@ struct NumericWord {
 };
 
 constexpr NumericWord kNumericWords[] = {
+    {&Settings::auth_alt_parameters, "max_token_lifespan"},
     {&Settings::auth_info, "ttl"},
     {&Settings::dependency_parameters, "max_depend_depth"},
     {&Settings::scheduler_parameters, "max_array_tasks"},
@@ -98,6 +99,60 @@ Status CheckStrayWords(const Parameters& words) {
   if (words.Has("stray_exempt") && words.Value("stray_exempt").value_or("").empty())
     return Explain(Expected("users with colons between them"), {"stray_exempt", ""});
   return {};
+}
+
+Status CheckClusterName(Settings& settings) {
+  if (!settings.cluster_name.empty()) return {};
+  return Invalid("ClusterName is not set").Hint("add ClusterName=NAME");
+}
+
+Status CompleteControllers(Settings& settings) {
+  if (settings.controllers.empty()) AddOldControllers(settings);
+  if (settings.controllers.empty())
+    return Invalid("SlurmctldHost is not set").Hint("add SlurmctldHost=HOST");
+  if (settings.controllers.size() > 1) {
+    settings.warnings.push_back(fmt::format("{}: only the first controller, {}, is used",
+                                            settings.path, settings.controllers[0].name));
+  }
+  return {};
+}
+
+Status CompleteJobComp(Settings& settings) {
+  if (settings.job_comp_type == JobCompType::kFile && settings.job_comp_loc.empty())
+    settings.job_comp_loc = "/var/log/slurm_jobcomp.log";
+  if (settings.job_comp_type != JobCompType::kNone && !settings.job_comp_loc.starts_with('/'))
+    return Invalid("JobCompType needs an absolute path in JobCompLoc");
+  return {};
+}
+
+Status CheckRanges(Settings& settings) {
+  if (settings.first_job_id == 0) return Invalid("FirstJobId must be at least 1");
+  if (settings.return_to_service > 2) return Invalid("ReturnToService must be 0, 1 or 2");
+  return {};
+}
+
+Status CompleteTimeouts(Settings& settings) {
+  const std::string_view both = Given(settings, "PrologEpilogTimeout");
+  for (const auto& [key, timeout] : {std::pair{"PrologTimeout", &settings.prolog_timeout},
+                                     {"EpilogTimeout", &settings.epilog_timeout}}) {
+    if (!both.empty() && Given(settings, key).empty()) {
+      RETURN_IF_REFUSED(Explain(Parse(both, *timeout), {"PrologEpilogTimeout", both}));
+    }
+  }
+  return {};
+}
+
+Status CheckParameterWords(Settings& settings) {
+  for (const auto& [list, name] : kNumericWords) {
+    const std::optional<std::string_view> text = (settings.*list).Value(name);
+    if (uint32_t number = 0; text) RETURN_IF_REFUSED(Explain(Parse(*text, number), {name, *text}));
+  }
+  if (const auto order = settings.scheduler_parameters.Value("backfill_order")) {
+    static constexpr Choice<bool> kOrders[] = {{"priority"}, {"shortest"}};
+    bool unused = false;
+    RETURN_IF_REFUSED(Explain(Choose(*order, kOrders, unused), {"backfill_order", *order}));
+  }
+  return CheckStrayWords(settings.slurmd_parameters);
 }
 
 }  // namespace
@@ -290,35 +345,11 @@ Status CheckSelectType(std::string_view text, Settings& /*settings*/) {
   return Choose(PluginName(text), kTypes, unused);
 }
 
-Status Complete(Settings& settings) {
-  if (settings.cluster_name.empty()) return Invalid("ClusterName is not set");
-  if (settings.controllers.empty()) AddOldControllers(settings);
-  if (settings.controllers.empty()) return Invalid("SlurmctldHost is not set");
-  if (settings.controllers.size() > 1) {
-    settings.warnings.push_back(fmt::format("{}: only the first controller, {}, is used",
-                                            settings.path, settings.controllers[0].name));
-  }
-  if (settings.first_job_id == 0) return Invalid("FirstJobId must be at least 1");
-  if (settings.return_to_service > 2) return Invalid("ReturnToService must be 0, 1 or 2");
-
-  const std::string_view both = Given(settings, "PrologEpilogTimeout");
-  for (const auto& [key, timeout] : {std::pair{"PrologTimeout", &settings.prolog_timeout},
-                                     {"EpilogTimeout", &settings.epilog_timeout}}) {
-    if (!both.empty() && Given(settings, key).empty()) {
-      RETURN_IF_REFUSED(Explain(Parse(both, *timeout), {"PrologEpilogTimeout", both}));
-    }
-  }
-  for (const auto& [list, name] : kNumericWords) {
-    const std::optional<std::string_view> text = (settings.*list).Value(name);
-    if (uint32_t number = 0; text) RETURN_IF_REFUSED(Explain(Parse(*text, number), {name, *text}));
-  }
-  if (const auto order = settings.scheduler_parameters.Value("backfill_order")) {
-    static constexpr Choice<bool> kOrders[] = {{"priority"}, {"shortest"}};
-    bool unused = false;
-    RETURN_IF_REFUSED(Explain(Choose(*order, kOrders, unused), {"backfill_order", *order}));
-  }
-  RETURN_IF_REFUSED(CheckStrayWords(settings.slurmd_parameters));
-  return DeriveSelection(settings);
+std::span<Status (*const)(Settings&)> CompletingSteps() {
+  static constexpr Status (*kSteps[])(Settings&) = {
+      CheckClusterName, CompleteControllers, CompleteJobComp, CheckRanges,
+      CompleteTimeouts, CheckParameterWords, DeriveSelection};
+  return kSteps;
 }
 
 }  // namespace sluice::conf

@@ -6,6 +6,8 @@
 #include <memory>
 
 #include "common/base/strings.h"
+#include "common/config/fetched.h"
+#include "common/config/misplaced_keys.h"
 #include "common/config/setting_keys.h"
 #include "common/config/setting_values.h"
 #include "common/config/settings_reader.h"
@@ -26,19 +28,35 @@ bool IsOff(std::string_view value) {
          (Parse(value, on).ok() && !on);
 }
 
+// Of two keys, only some values are implemented.
+SettingKey::Use UseOfPlugins(std::string_view key, std::string_view value) {
+  const auto all_among = [&](std::string_view known) {
+    return std::ranges::all_of(SplitList(value), [&](std::string_view name) {
+      return ListContains(known, ToLower(name.substr(name.find('/') + 1)));
+    });
+  };
+  if (key == "JobSubmitPlugins" && !all_among("lua,none")) return SettingKey::Use::kGuard;
+  if (key == "JobCompType" && !all_among("filetxt,script,none")) return SettingKey::Use::kUnneeded;
+  return SettingKey::Use::kUsed;
+}
+
 Status ApplySetting(const Word& word, const Line& line, Settings& settings) {
   const SettingKey* const key = FindRow(SettingKeys(), word.key);
   if (key == nullptr) {
     if (FindRow(kRecords, word.key) != nullptr) return Invalid("{} must begin a line", word.key);
+    RETURN_IF_REFUSED(RefuseMisplaced(word));
     std::vector<std::string_view> known = NamesIn(SettingKeys());
     for (const auto& record : kRecords) known.push_back(record.name);
     return UnknownKey(word.key, known);
   }
   settings.given[key->name] = word.value;
-  if (key->use == SettingKey::Use::kUsed) {
-    return key->apply == nullptr ? Status() : Explain(key->apply(word.value, settings), word);
+  SettingKey::Use use = key->use;
+  if (use == SettingKey::Use::kUsed) {
+    if (key->apply != nullptr) RETURN_IF_REFUSED(Explain(key->apply(word.value, settings), word));
+    use = UseOfPlugins(key->name, word.value);
+    if (use == SettingKey::Use::kUsed) return {};
   }
-  if (key->use == SettingKey::Use::kUnneeded) {
+  if (use == SettingKey::Use::kUnneeded) {
     settings.warnings.push_back(fmt::format("{}: {} has no effect", line.Place(), key->name));
   } else if (!IsOff(word.value)) {
     settings.unenforced.push_back(
@@ -59,7 +77,8 @@ Result<Settings> ReadSettings(const Files& files, const std::string& path,
     for (const Word& word : words) RETURN_IF_REFUSED(ApplySetting(word, line, settings));
     return {};
   }));
-  if (Status whole = Complete(settings); !whole.ok()) return std::move(whole).refusal().At(path);
+  for (const auto complete : CompletingSteps())
+    RETURN_IF_REFUSED(files.Judge({.file = path}, complete(settings)));
   return settings;
 }
 
@@ -118,7 +137,8 @@ Result<std::string> FindConfigFile(std::string_view given) {
   if (!given.empty()) return Absolute(given);
   const std::string local = LocalClusterFolder();
   if (!Variable("SLUICE_HOME").empty()) return Absolute(local + "/slurm.conf");
-  const std::string_view folders[] = {"/etc/slurm", "/etc/slurm-llnl", local, kRootsCluster};
+  const std::string_view folders[] = {"/etc/slurm", "/etc/slurm-llnl", conf::kFetchedFolder, local,
+                                      kRootsCluster};
   for (const std::string_view folder : folders) {
     const std::string path = fmt::format("{}/slurm.conf", folder);
     if (access(path.c_str(), F_OK) == 0) return Absolute(path);

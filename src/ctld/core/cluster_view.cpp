@@ -92,6 +92,7 @@ void DescribeNode(const State& state, NodeIndex index, v1::Node& out) {
                   state.planner->IsClaimed(index));
   out.set_reboot_requested(record.has_reboot() && !node.IsRebooting());
   out.set_reboot_issued(node.IsRebooting());
+  out.set_dynamic(config.dynamic);
   out.set_core_spec_count(config.core_spec_count);
   out.set_cpu_spec_list(SystemCpus(config).ToString());
   out.set_mem_spec_limit(config.mem_spec_limit);

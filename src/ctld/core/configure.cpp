@@ -4,6 +4,7 @@
 #include "ctld/core/account_setup.h"
 #include "ctld/core/allocation.h"
 #include "ctld/core/attendance.h"
+#include "ctld/core/controller_prolog.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/job_timers.h"
 #include "ctld/core/journal.h"
@@ -14,6 +15,7 @@
 #include "ctld/core/reservation_upkeep.h"
 #include "ctld/core/roster.h"
 #include "ctld/core/topology.h"
+#include "ctld/core/triggers.h"
 #include "ctld/core/usage.h"
 
 namespace sluice::core {
@@ -69,6 +71,7 @@ void Install(State& state, std::unique_ptr<const Config> config, Inventory inven
     ArmTimer(state, job);
   }
   RebuildQueue(state);
+  InstallTriggers(state);
   for (const NodeIndex index : state.inventory.all) {
     state.inventory.nodes[index].wake = sched::kNever;
     RefreshNode(state, index);
@@ -110,6 +113,37 @@ void RestoreJobs(State& state, Snapshot& snapshot) {
   }
 }
 
+Status CheckNoJobIsLost(const State& state, const Inventory& next) {
+  for (const NodeIndex index : state.inventory.all) {
+    const std::string& name = state.inventory.nodes[index].name();
+    if (const std::vector<JobId> jobs = JobsOn(state, index);
+        !jobs.empty() && !next.FindNode(name)) {
+      return Refusal(Error::kInvalidConfig,
+                     fmt::format("node {} is gone from slurm.conf, but job {} runs on it", name,
+                                 jobs.front()))
+          .Hint("drain the node, and remove it once its jobs have ended");
+    }
+  }
+  return {};
+}
+
+void Replace(State& state, std::unique_ptr<const Config> config, Inventory inventory) {
+  ChargeRunningJobs(state);
+  for (const Node& node : state.inventory.nodes) {
+    if (!inventory.FindNode(node.name())) RecordEndOfNode(state, node);
+  }
+  for (Node& node : inventory.nodes) {
+    const NodeConfig* own = node.config;
+    if (const std::optional<NodeIndex> known = state.inventory.FindNode(node.name())) {
+      node = std::move(state.inventory.nodes[*known]);
+    } else {
+      node.last_heard = state.now;
+    }
+    node.config = own;
+  }
+  Install(state, std::move(config), std::move(inventory), CurrentAccounts(state));
+}
+
 }  // namespace
 
 Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t slurm_uid,
@@ -120,8 +154,10 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
   state->now = state->boot_time = now;
   state->store_id = snapshot.store_id;
   state->slurm_uid = slurm_uid;
+  state->last_event = snapshot.last_event;
   for (Node& node : inventory.nodes) node.last_heard = now;
   RestoreRecords(*state, *owned, snapshot, inventory);
+  RestoreTriggers(*state, snapshot);
   RestoreJobs(*state, snapshot);
   ASSIGN_OR_RETURN(const StoredAccounts accounts,
                    ReadAccounts(*state, owned->settings.cluster_name, snapshot.records));
@@ -142,39 +178,28 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
                               : "the node is no longer in slurm.conf");
       }
     }
+    ResumeControllerProlog(*state, job);
   }
+  TriggerOnController(*state, v1::Trigger::EVENT_CONTROLLER_UP);
   return state;
+}
+
+Status ChangeNodes(State& state, Config config) {
+  auto owned = std::make_unique<const Config>(std::move(config));
+  ASSIGN_OR_RETURN(Inventory inventory, Inventory::Create(*owned));
+  RETURN_IF_REFUSED(CheckNoJobIsLost(state, inventory));
+  RETURN_IF_REFUSED(CarryOverPartitions(state, inventory));
+  Replace(state, std::move(owned), std::move(inventory));
+  return {};
 }
 
 Status Reconfigure(State& state, Config config) {
   auto owned = std::make_unique<const Config>(std::move(config));
   ASSIGN_OR_RETURN(Inventory inventory, Inventory::Create(*owned));
-  for (const NodeIndex index : state.inventory.all) {
-    const std::string& name = state.inventory.nodes[index].name();
-    if (const std::vector<JobId> jobs = JobsOn(state, index);
-        !jobs.empty() && !inventory.FindNode(name)) {
-      return Refusal(Error::kInvalidConfig,
-                     fmt::format("node {} is gone from slurm.conf, but job {} runs on it", name,
-                                 jobs.front()))
-          .Hint("drain the node, and remove it once its jobs have ended");
-    }
-  }
-
-  ChargeRunningJobs(state);
-  for (const Node& node : state.inventory.nodes) {
-    if (!inventory.FindNode(node.name())) RecordEndOfNode(state, node);
-  }
+  RETURN_IF_REFUSED(CheckNoJobIsLost(state, inventory));
   ForgetOverrides(state);
-  for (Node& node : inventory.nodes) {
-    const NodeConfig* own = node.config;
-    if (const std::optional<NodeIndex> known = state.inventory.FindNode(node.name())) {
-      node = std::move(state.inventory.nodes[*known]);
-    } else {
-      node.last_heard = state.now;
-    }
-    node.config = own;
-  }
-  Install(state, std::move(owned), std::move(inventory), CurrentAccounts(state));
+  Replace(state, std::move(owned), std::move(inventory));
+  TriggerOnController(state, v1::Trigger::EVENT_RECONFIG);
 
   v1::NodeOrder order;
   order.mutable_reconfigure();

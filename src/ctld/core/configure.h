@@ -13,6 +13,9 @@ Result<std::unique_ptr<State>> Restore(Config config, Snapshot snapshot, uid_t s
 // Disturbs no job. A configuration that is refused changes nothing.
 Status Reconfigure(State& state, Config config);
 
+// For a configuration that differs only in its nodes. What scontrol has changed stays.
+Status ChangeNodes(State& state, Config config);
+
 // Drops what scontrol has changed of partitions and of nodes' weights, features and addresses.
 // It takes effect at the next start.
 void ForgetOverrides(State& state);

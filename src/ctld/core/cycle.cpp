@@ -9,6 +9,7 @@
 #include "ctld/core/orders.h"
 #include "ctld/core/queueing.h"
 #include "ctld/core/reservation_upkeep.h"
+#include "ctld/core/triggers.h"
 #include "ctld/core/usage.h"
 
 namespace sluice::core {
@@ -57,6 +58,8 @@ void Fire(State& state, const Timer& timer) {
     case Timer::Kind::kBudgets:
       state.accounting->wake = sched::kNever;
       return EnforceBudgets(state);
+    case Timer::Kind::kTriggers:
+      return WakeTriggers(state);
   }
 }
 

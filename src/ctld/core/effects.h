@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ctld/core/job.h"
+#include "sluice/v1/event_service.pb.h"
 #include "sluice/v1/history_service.pb.h"
 #include "sluice/v1/node_link.pb.h"
 
@@ -25,6 +26,8 @@ enum class RecordKind : uint8_t {
   kQos = 10,
   kUsage = 11,
   kUsageClock = 12,
+  kTrigger = 13,
+  kDynamicNode = 14,
 };
 using RecordKey = std::pair<RecordKind, std::string>;
 
@@ -67,6 +70,9 @@ struct Changes {
   std::map<RecordKey, std::optional<std::string>> records;
   std::vector<Receipt> receipts;
   std::vector<JournalChange> journal;
+  // Without their cursors. They are numbered one by one, up to `last_event`.
+  v1::JobEventPage events;
+  uint64_t last_event = 0;
   // Asks that some of the history from before this time be deleted.
   Time purge_before;
 
@@ -89,6 +95,24 @@ struct Mail {
   std::vector<std::string> environment;
 };
 
+// One of the site's programs, to be run by the controller.
+struct Errand {
+  // After a kProlog, ControllerPrologEnded is to be called. A kRecord is no program: `text` is to
+  // be added to the file `programs[0]`.
+  enum class Kind : uint8_t { kProlog, kEpilog, kCompletion, kRecord, kTrigger };
+
+  Kind kind = Kind::kTrigger;
+  // In turn, until one fails. Of prologs and epilogs these are shell patterns.
+  std::vector<std::string> programs;
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+  std::string text;
+  // 0 is no limit.
+  Duration timeout{0};
+  JobId job{};
+  uint32_t attempt = 0;
+};
+
 struct LogLine {
   bool is_warning = false;
   std::string text;
@@ -99,6 +123,7 @@ struct Effects {
   Changes changes;
   std::vector<Order> orders;
   std::vector<Mail> mails;
+  std::vector<Errand> errands;
   std::vector<LogLine> log;
   // The jobs and whole arrays that are now done.
   std::vector<std::pair<JobId, Fate>> finished;
@@ -110,6 +135,7 @@ struct Effects {
 struct Snapshot {
   std::string store_id;
   JobId last_job{};
+  uint64_t last_event = 0;
   // In order of id.
   std::vector<JobRecord> jobs;
   // Of each array among `jobs`, over all its tasks that are done.

@@ -4,8 +4,11 @@
 #include <cstring>
 
 #include "ctld/core/allocation.h"
+#include "ctld/core/controller_prolog.h"
 #include "ctld/core/dependency.h"
 #include "ctld/core/het_job.h"
+#include "ctld/core/job_completion.h"
+#include "ctld/core/job_events.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/mail.h"
 #include "ctld/core/node_reboot.h"
@@ -17,6 +20,7 @@
 #include "ctld/core/roster.h"
 #include "ctld/core/step_lifecycle.h"
 #include "ctld/core/terms.h"
+#include "ctld/core/triggers.h"
 #include "ctld/core/usage.h"
 
 namespace sluice::core {
@@ -129,6 +133,12 @@ void AfterArrayChange(State& state, const Job& job) {
 void Conclude(State& state, Job& job) {
   const bool requeue = job.notes.run().requeue();
   NoteReservationUse(state, job);
+  // Otherwise it was concluded before, and is only being requeued.
+  if (job.status.completing()) {
+    CountEnd(state, job);
+    RecordCompletion(state, job);
+    if (!job.status.shares().empty()) RunControllerEpilog(state, job);
+  }
   if (requeue) SendMail(state, job, v1::JobSpec::MAIL_REQUEUE);
   {
     const Relisting relisting(state, job);
@@ -143,15 +153,22 @@ void Conclude(State& state, Job& job) {
   }
   Recount(state, job);
   AfterArrayChange(state, job);
+  v1::JobEvent& event = Announce(state, job);
   if (requeue) return Reconsider(state, job);
 
   SendMail(state, job, v1::JobSpec::MAIL_END);
   WakeDependents(state, job);
-  if (!job.InArray()) {
-    state.effects.finished.emplace_back(job.id, Fate{}).second.Add(job.status);
-  } else if (const Array& array = state.arrays.at(job.SubmissionId()); array.IsDone()) {
-    state.effects.finished.emplace_back(job.SubmissionId(), array.fate);
+  const Array* array = job.InArray() ? &state.arrays.at(job.SubmissionId()) : nullptr;
+  const bool whole = array == nullptr || array->IsDone();
+  TriggerOnEnd(state, job, whole);
+  if (!whole) return;
+  Fate& fate = state.effects.finished.emplace_back(job.SubmissionId(), Fate{}).second;
+  if (array != nullptr) {
+    fate = array->fate;
+  } else {
+    fate.Add(job.status);
   }
+  SetOutcome(fate, event);
 }
 
 Ending EndingByPreemption(const State& state, const Job& job) {
@@ -203,7 +220,10 @@ void EndOneJob(State& state, Job& job, Ending ending) {
   state.Log("job {} ends as {}{}", Label(job), StateName(ending.state),
             ending.requeue ? " and is requeued" : "");
 
-  if (std::ranges::all_of(status.shares(), &v1::NodeShare::released)) return Conclude(state, job);
+  const bool has_nodes = !std::ranges::all_of(status.shares(), &v1::NodeShare::released);
+  if (has_nodes || ending.requeue) Announce(state, job);
+  if (!has_nodes) return Conclude(state, job);
+  AbortControllerProlog(state, job);
   Replan(state, job);
   v1::NodeOrder order = OrderFor(job);
   order.mutable_terminate()->set_cause(ending.cause);
@@ -268,6 +288,9 @@ void StartJob(State& state, Job& job, const sched::Shape& shape, const sched::Pl
   }
   WatchBudgets(state, job);
   state.Log("job {} starts on {} in partition {}", Label(job), status.nodes(), partition.name());
+  BeginControllerProlog(state, job);
+  CountStart(state, job);
+  Announce(state, job);
   SendMail(state, job, v1::JobSpec::MAIL_BEGIN);
   WakeDependents(state, job);
   AfterArrayChange(state, job);
@@ -329,6 +352,7 @@ void ReleaseShare(State& state, Job& job, int share) {
   if (const NodeIndex node = job.nodes[share]; node != kNoNode) {
     state.ledger->Remove(node, job.id);
     state.inventory.nodes[node].last_busy = state.now;
+    TriggerOnNode(state, node);
     RebootIfIdle(state, node);
   }
   state.planner->Invalidate();
@@ -369,6 +393,7 @@ void CancelRequeue(State& state, Job& job) {
   const Relisting relisting(state, job);
   job.notes.mutable_run()->clear_requeue();
   job.status.set_state(v1::JOB_CANCELLED);
+  Announce(state, job);
 }
 
 void PreemptJob(State& state, Job& job) {
@@ -397,15 +422,17 @@ void PreemptJob(State& state, Job& job) {
 void EndPreemptedJob(State& state, Job& job) { EndJob(state, job, EndingByPreemption(state, job)); }
 
 void SuspendJob(State& state, Job& job, bool by_preemption) {
+  const bool was_running = job.IsRunning();
   {
     const Relisting relisting(state, job);
-    if (job.IsRunning()) {
+    if (was_running) {
       job.status.set_seconds_before_suspend(RunTime(job.status, state.now).count());
       job.status.set_suspend_time(ToUnix(state.now));
     }
     job.status.set_state(v1::JOB_SUSPENDED);
     job.notes.mutable_run()->set_suspended_by_preemption(by_preemption);
   }
+  if (was_running) Announce(state, job);
   SendSuspension(state, job);
 }
 
@@ -420,6 +447,7 @@ void ResumeJob(State& state, Job& job) {
                                status.suspend_time());
   status.set_suspend_time(ToUnix(state.now));
   if (status.preempt_time() == 0) UpdateEndTime(status);
+  Announce(state, job);
   SendSuspension(state, job);
   WatchBudgets(state, job);
 }

@@ -142,6 +142,8 @@ Result<JobListing> JobListing::Create(const State& state, Caller caller,
   ASSIGN_OR_RETURN(JobFilter filter, JobFilter::Create(request.filter()));
   JobListing listing(std::move(caller), std::move(filter));
   listing.brief_ = request.brief();
+  listing.next_ = JobId{std::min(request.after_id(), UINT32_MAX - 1) + 1};
+  if (request.limit() != 0) listing.wanted_ = request.limit();
   listing.is_private_ = state.settings().private_data.Has("jobs");
   const auto& references = listing.filter_.references();
   for (const JobFilter::Reference& reference : references) {
@@ -178,22 +180,25 @@ void JobListing::Add(const State& state, const Job& job, v1::JobPage& page) cons
 }
 
 void JobListing::NextPage(const State& state, v1::JobPage& page) {
+  const int room = static_cast<int>(std::min<uint32_t>(kPageSize, wanted_));
   if (!filter_.references().empty()) {
     auto id = std::ranges::lower_bound(named_, next_);
-    for (; id != named_.end() && page.jobs_size() < kPageSize; ++id) {
+    for (; id != named_.end() && page.jobs_size() < room; ++id) {
       if (const Job* job = state.FindJob(*id)) Add(state, *job, page);
     }
-    done_ = id == named_.end();
+    wanted_ -= page.jobs_size();
+    done_ = id == named_.end() || wanted_ == 0;
     if (!done_) next_ = *id;
     return;
   }
   auto entry = state.jobs.lower_bound(next_);
   for (int looks = 0;
-       entry != state.jobs.end() && page.jobs_size() < kPageSize && looks < kMaxLooksPerPage;
+       entry != state.jobs.end() && page.jobs_size() < room && looks < kMaxLooksPerPage;
        ++entry, ++looks) {
     Add(state, entry->second, page);
   }
-  done_ = entry == state.jobs.end();
+  wanted_ -= page.jobs_size();
+  done_ = entry == state.jobs.end() || wanted_ == 0;
   if (!done_) next_ = entry->first;
 }
 

@@ -34,6 +34,8 @@ class JobListing {
   // If the filter names jobs, their records.
   std::vector<JobId> named_;
   JobId next_{};
+  // How many more the caller wants.
+  uint32_t wanted_ = UINT32_MAX;
   bool done_ = false;
 };
 

@@ -64,13 +64,13 @@ Result<std::optional<uint32_t>> NewTimeLimit(const Caller& caller, const Job& jo
 }
 
 Status CheckPriorityChange(const Caller& caller, const Job& job,
-                           const v1::UpdateJobsRequest& request) {
+                           const v1::UpdateJobsRequest& request, const SiteTerms& site) {
   const Spec& changes = request.changes();
   if (caller.is_operator) return {};
   if (request.has_admin_comment() || request.has_site_factor() || request.reset_accrue_time())
     return Refusal(Error::kAccessDenied);
-  if ((changes.has_nice() && changes.nice() < std::min(job.spec->nice(), 0)) ||
-      changes.priority() > job.status.priority()) {
+  if ((!site.sets_nice && changes.has_nice() && changes.nice() < std::min(job.spec->nice(), 0)) ||
+      (!site.sets_priority && changes.priority() > job.status.priority())) {
     return Refusal(Error::kAccessDenied).Hint("only an operator may raise a priority");
   }
   return changes.has_hold() && !changes.hold() ? CheckRelease(caller, job) : Status();
@@ -78,12 +78,13 @@ Status CheckPriorityChange(const Caller& caller, const Job& job,
 
 // The job as it would be after the update.
 Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& job,
-                         const v1::UpdateJobsRequest& request, bool boost = false) {
+                         const v1::UpdateJobsRequest& request, const SiteTerms& site,
+                         bool boost = false) {
   const Spec& changes = request.changes();
   if (job.HasEnded()) return Refusal(Error::kJobFinished);
   if (request.has_array_throttle() && !job.InArray())
     return Refusal(Error::kInvalidArray).Hint("the job is not an array");
-  RETURN_IF_REFUSED(CheckPriorityChange(caller, job, request));
+  RETURN_IF_REFUSED(CheckPriorityChange(caller, job, request, site));
   ASSIGN_OR_RETURN(const std::optional<uint32_t> time_limit, NewTimeLimit(caller, job, request));
   const bool reschedules = SchedulingPart(changes).ByteSizeLong() > 0;
   if (reschedules && !job.IsPending()) return Refusal(Error::kJobNotPending);
@@ -95,10 +96,13 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
   if (time_limit) spec.set_time_limit(*time_limit);
   if (request.has_admin_comment()) revised.status.set_admin_comment(request.admin_comment());
   if (request.has_site_factor()) revised.notes.set_site_factor(request.site_factor());
+  if (site.admin_comment) revised.status.set_admin_comment(*site.admin_comment);
+  if (site.site_factor) revised.notes.set_site_factor(*site.site_factor);
   if (request.reset_accrue_time()) revised.notes.set_accrue_reset_time(ToUnix(state.now));
   if (changes.has_hold() || changes.has_priority()) {
     const bool held = changes.has_hold() ? changes.hold() : changes.priority() == 0;
     revised.status.set_hold(held ? HoldBy(caller, job, false) : v1::JobStatus::HOLD_NONE);
+    if (held && site.sets_priority) revised.status.set_hold(v1::JobStatus::HOLD_ADMIN);
     revised.notes.clear_hold_reason();
     if (spec.priority() == 0) spec.clear_priority();
   }
@@ -150,16 +154,22 @@ void Update(State& state, Job& job, JobRecord revised, const v1::UpdateJobsReque
 
 Result<v1::JobOutcomes> UpdateJobs(State& state, const Caller& caller,
                                    const v1::UpdateJobsRequest& request) {
+  return ApplyUpdate(state, caller, {request});
+}
+
+Result<v1::JobOutcomes> ApplyUpdate(State& state, const Caller& caller,
+                                    const FilteredUpdate& update) {
+  const v1::UpdateJobsRequest& request = update.request;
   if (TouchesFixedFields(request.changes())) {
     return Refusal(Error::kNotSupported)
         .Hint("a job's owner, script, array and origin cannot be changed");
   }
   const auto check = [&](const Job& job) -> Status {
-    RETURN_IF_REFUSED(Revise(state, caller, job, request));
+    RETURN_IF_REFUSED(Revise(state, caller, job, request, update.terms));
     return {};
   };
   const auto apply = [&](Job& job) {
-    Result<JobRecord> revised = Revise(state, caller, job, request);
+    Result<JobRecord> revised = Revise(state, caller, job, request, update.terms);
     // What held for a range of tasks can fail for one of them: it may be made to wait for itself.
     if (revised.ok()) return Update(state, job, *std::move(revised), request);
     if (job.IsPending()) Reconsider(state, job);
@@ -181,7 +191,7 @@ Result<v1::JobOutcomes> BoostJobs(State& state, const Caller& caller, const v1::
       return Refusal(Error::kInvalidQos)
           .Hint("{} does not have the QOS {} in the job's account", job.spec->user(), kBoostQos);
     }
-    return Revise(state, caller, job, request, true);
+    return Revise(state, caller, job, request, {}, true);
   };
   const auto check = [&](const Job& job) -> Status {
     RETURN_IF_REFUSED(revise(job));

@@ -5,6 +5,7 @@
 #include "ctld/core/journal.h"
 #include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
+#include "ctld/core/triggers.h"
 
 namespace sluice::core {
 namespace {
@@ -50,6 +51,7 @@ void SaveNode(State& state, NodeIndex index) {
   const Node& node = state.inventory.nodes[index];
   state.Save(RecordKind::kNode, node.name(), node.record);
   RecordNodeState(state, node);
+  TriggerOnNode(state, index);
   RefreshNode(state, index);
 }
 
@@ -83,6 +85,8 @@ void MarkDown(State& state, NodeIndex index, NodeReason reason) {
   if (reason.cause == records::NodeRecord::BY_OPERATOR || node.record.reason().empty())
     SetReason(state, node, std::move(reason));
   node.record.set_down(true);
+  // While it still has the jobs that a trigger may be about.
+  TriggerOnNode(state, index);
   for (const JobId id : JobsOn(state, index)) {
     Job& job = state.jobs.at(id);
     node.abandoned.emplace(Raw(id), job.status.restarts());

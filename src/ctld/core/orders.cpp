@@ -1,6 +1,7 @@
 #include "ctld/core/orders.h"
 
 #include "common/base/strings.h"
+#include "ctld/core/controller_prolog.h"
 #include "ctld/core/het_job.h"
 #include "ctld/core/topology.h"
 
@@ -62,8 +63,10 @@ void SendToNodes(State& state, const Job& job, const v1::NodeOrder& order) {
 }
 
 void SendLaunches(State& state, const Job& job, int first_share, int count) {
+  if (AwaitsControllerProlog(state, job)) return;
   const auto message = std::make_shared<v1::Job>(MessageOf(job));
   for (int share = first_share; share < first_share + count; ++share) {
+    if (job.status.shares(share).released()) continue;
     const Node& node = state.inventory.nodes[job.nodes[share]];
     const bool runs_script = HasScript(job) && node.name() == job.status.batch_host();
     Order order{node.name(), OrderFor(job), message};

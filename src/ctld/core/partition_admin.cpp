@@ -40,16 +40,20 @@ Result<Partition> Revise(const State& state, const Partition& present,
   return inventory.MakePartition(std::move(spec));
 }
 
-void Commit(State& state, const Caller& caller, const v1::PartitionSpec& changes) {
+void SavePartitions(State& state, const std::vector<Partition>& partitions) {
   records::PartitionChanges record;
   record.mutable_configured()->Assign(state.config->partitions.begin(),
                                       state.config->partitions.end());
+  for (const Partition& partition : partitions) *record.add_current() = partition.spec;
+  state.Save(RecordKind::kPartitions, "", record);
+}
+
+void Commit(State& state, const Caller& caller, const v1::PartitionSpec& changes) {
   for (Partition& partition : state.inventory.partitions) {
     if (changes.is_default() && partition.name() != changes.name())
       partition.spec.clear_is_default();
-    *record.add_current() = partition.spec;
   }
-  state.Save(RecordKind::kPartitions, "", record);
+  SavePartitions(state, state.inventory.partitions);
   state.Log("{} changed partition {}", caller.user, changes.name());
   InstallReservations(state);
   ReinstallAccounts(state, CurrentAccounts(state));
@@ -105,6 +109,30 @@ Status DeletePartition(State& state, const Caller& caller, const v1::PartitionSp
   v1::PartitionSpec only_name;
   only_name.set_name(named.name());
   Commit(state, caller, only_name);
+  return {};
+}
+
+Status CarryOverPartitions(State& state, Inventory& next) {
+  const Inventory& present = state.inventory;
+  std::vector<Partition> partitions;
+  for (const Partition& partition : present.partitions) {
+    v1::PartitionSpec spec = partition.spec;
+    const auto configured =
+        std::ranges::find(state.config->partitions, spec.name(), &v1::PartitionSpec::name);
+    if (configured != state.config->partitions.end() &&
+        *present.Resolve(configured->nodes()) == partition.nodes) {
+      spec.set_nodes(configured->nodes());
+    } else {
+      NodeSet kept = partition.nodes;
+      for (const NodeIndex index : partition.nodes) {
+        if (!next.FindNode(present.nodes[index].name())) kept.Remove(index);
+      }
+      spec.set_nodes(present.Fold(kept));
+    }
+    ASSIGN_OR_RETURN(partitions.emplace_back(), next.MakePartition(std::move(spec)));
+  }
+  next.partitions = std::move(partitions);
+  SavePartitions(state, next.partitions);
   return {};
 }
 

@@ -10,6 +10,10 @@ Status CreatePartition(State& state, const Caller& caller, const v1::PartitionSp
 Status UpdatePartition(State& state, const Caller& caller, const v1::PartitionSpec& changes);
 Status DeletePartition(State& state, const Caller& caller, const v1::PartitionSpec& named);
 
+// Gives `next`, which differs from the present inventory only in its nodes, the present partitions.
+// One whose nodes scontrol has left alone gets those that slurm.conf now comes to.
+Status CarryOverPartitions(State& state, Inventory& next);
+
 // Takes up stored changes, if they were made to the partitions that `config` has.
 void RestorePartitions(const Config& config, const std::string& record, Inventory& inventory);
 

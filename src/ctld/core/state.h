@@ -26,6 +26,7 @@ class Book;
 namespace sluice::core {
 
 struct Accounting;
+struct Triggers;
 
 // An authenticated user, already looked up.
 struct Caller {
@@ -49,13 +50,25 @@ struct Caller {
 };
 
 struct Timer {
-  enum class Kind : uint8_t { kJob, kNode, kPing, kPriorities, kReservations, kBudgets };
+  enum class Kind : uint8_t { kJob, kNode, kPing, kPriorities, kReservations, kBudgets, kTriggers };
 
   Time time;
   Kind kind = Kind::kJob;
   uint32_t subject = 0;
 
   auto operator<=>(const Timer&) const = default;
+};
+
+// What has happened to jobs since the start. The tasks of an array count one by one.
+struct JobCounts {
+  uint64_t submitted = 0;
+  uint64_t started = 0;
+  uint64_t backfilled = 0;
+  uint64_t backfilled_components = 0;
+  uint64_t completed = 0;
+  uint64_t cancelled = 0;
+  uint64_t failed = 0;
+  uint64_t leftover_processes = 0;
 };
 
 struct State {
@@ -103,6 +116,10 @@ struct State {
   std::unordered_map<uid_t, std::vector<std::string>> groups_of_user;
   std::unordered_map<std::string, JobId> receipts;
   std::deque<Receipt> receipt_order;
+
+  uint64_t last_event = 0;
+  JobCounts counts;
+  std::shared_ptr<Triggers> triggers;
 
   std::set<Timer> timers;
   std::vector<JobId> changed_jobs;

@@ -6,6 +6,7 @@
 #include "ctld/core/dependency.h"
 #include "ctld/core/estimate.h"
 #include "ctld/core/het_job.h"
+#include "ctld/core/job_events.h"
 #include "ctld/core/job_lifecycle.h"
 #include "ctld/core/limits.h"
 #include "ctld/core/options.h"
@@ -38,8 +39,12 @@ void NoteGroups(State& state, const Caller& user) {
 }
 
 // The job that `spec` would make, if it can be accepted. `het` is empty for an ordinary one.
-Result<JobRecord> Draft(State& state, const Caller& caller, const Caller& owner, v1::JobSpec spec,
-                        const v1::HetStatus& het, std::vector<std::string>& hints) {
+Result<JobRecord> Draft(State& state, const Caller& caller, const Submission& submission,
+                        v1::JobSpec spec, const v1::HetStatus& het,
+                        std::vector<std::string>& hints) {
+  const Caller& owner = submission.owner;
+  const SiteTerms site =
+      submission.site_terms.empty() ? SiteTerms{} : submission.site_terms[het.offset()];
   if (!spec.array().empty() && (het.size() > 0 || spec.kind() != v1::JobSpec::KIND_BATCH))
     return Refusal(Error::kInvalidArray).Hint("only a plain batch job can be an array");
   if (spec.kind() != v1::JobSpec::KIND_BATCH) spec.set_requeue(false);
@@ -52,8 +57,8 @@ Result<JobRecord> Draft(State& state, const Caller& caller, const Caller& owner,
     spec.set_switch_wait_seconds(SwitchWait(state.settings(), spec).count());
   const bool held = spec.hold() || (spec.has_priority() && spec.priority() == 0);
   // Only an operator's choice of priority counts.
-  if (!caller.is_operator) spec.clear_priority();
-  if (spec.nice() < 0 && !caller.is_operator) {
+  if ((!caller.is_operator && !site.sets_priority) || spec.priority() == 0) spec.clear_priority();
+  if (spec.nice() < 0 && !caller.is_operator && !site.sets_nice) {
     return Refusal(Error::kInvalidNice).Hint("only an operator may raise a priority");
   }
   RETURN_IF_REFUSED(CheckFields(spec));
@@ -62,7 +67,10 @@ Result<JobRecord> Draft(State& state, const Caller& caller, const Caller& owner,
   JobRecord job{.id = JobId{Raw(state.NextJobId()) + het.offset()}};
   if (het.size() > 0) *job.status.mutable_het() = het;
   job.status.set_submit_time(ToUnix(state.now));
-  if (held) job.status.set_hold(v1::JobStatus::HOLD_USER);
+  if (held)
+    job.status.set_hold(site.sets_priority ? v1::JobStatus::HOLD_ADMIN : v1::JobStatus::HOLD_USER);
+  job.status.set_admin_comment(site.admin_comment.value_or(""));
+  job.notes.set_site_factor(site.site_factor.value_or(0));
   if (!spec.array().empty()) {
     RETURN_IF_REFUSED(ParseArray(state.settings(), spec.array(), *job.status.mutable_array()));
     job.status.mutable_array()->set_job_id(Raw(job.id));
@@ -87,14 +95,14 @@ Result<std::vector<JobRecord>> DraftAll(State& state, const Caller& caller, Subm
   het.set_job_id(Raw(state.NextJobId()));
   if (!request.more_components().empty()) het.set_size(request.more_components_size() + 1);
   std::vector<JobRecord> jobs;
-  ASSIGN_OR_RETURN(jobs.emplace_back(), Draft(state, caller, submission.owner,
+  ASSIGN_OR_RETURN(jobs.emplace_back(), Draft(state, caller, submission,
                                               std::move(*request.mutable_spec()), het, hints));
   for (v1::JobSpec& spec : *request.mutable_more_components()) {
     spec.set_kind(jobs.front().spec->kind());
     spec.set_requeue(jobs.front().spec->requeue());
     het.set_offset(jobs.size());
     ASSIGN_OR_RETURN(jobs.emplace_back(),
-                     Draft(state, caller, submission.owner, std::move(spec), het, hints));
+                     Draft(state, caller, submission, std::move(spec), het, hints));
   }
   return jobs;
 }
@@ -118,6 +126,7 @@ size_t MaxScriptSize(const Settings& settings) {
 
 Result<v1::SubmitReply> Submit(State& state, const Caller& caller, Submission submission) {
   v1::SubmitReply reply;
+  reply.mutable_messages()->Assign(submission.messages.begin(), submission.messages.end());
   const std::string& request_id = submission.request.request_id();
   if (request_id.size() > kMaxRequestId) {
     return Refusal(Error::kInvalidRequest).Hint("a request id has at most {} bytes", kMaxRequestId);
@@ -150,6 +159,8 @@ Result<v1::SubmitReply> Submit(State& state, const Caller& caller, Submission su
       record.notes.set_environment_hash(submission.environment_hash);
     }
     state.Touch(*jobs.emplace_back(&Enroll(state, std::move(record))));
+    state.counts.submitted += std::max<uint64_t>(jobs.back()->tasks.size(), 1);
+    Announce(state, *jobs.back());
   }
   Job& first = *jobs.front();
   if (!request_id.empty()) KeepReceipt(state, key, first.id);

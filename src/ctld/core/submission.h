@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "ctld/core/site_terms.h"
 #include "ctld/core/state.h"
 #include "sluice/v1/job_service.pb.h"
 
@@ -13,6 +14,9 @@ struct Submission {
   Caller owner;
   std::string script_hash;
   std::string environment_hash;
+  // From the submit filter, if there is one: terms for each component, and words for the user.
+  std::vector<SiteTerms> site_terms;
+  std::vector<std::string> messages;
 };
 
 size_t MaxScriptSize(const Settings& settings);

@@ -1,1 +1,2 @@
-sluice_library(sluice_rpc . sluice_store sluice_link sluice_daemon grpc_libraries)
+sluice_library(sluice_rpc . sluice_store sluice_filter sluice_metrics sluice_link sluice_daemon
+               grpc_libraries)

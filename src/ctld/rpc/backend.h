@@ -12,6 +12,10 @@
 
 namespace sluice::rpc {
 
+class Filtering;
+class JwtKey;
+class SiteConfig;
+
 struct Backend {
   Engine& engine;
   Workers& workers;
@@ -21,8 +25,12 @@ struct Backend {
   store::Store& store;
   Authenticator& authenticator;
   const SigningKey& signing_key;
+  const JwtKey& jwt_key;
   Directory& directory;
-  std::string config_path;
+  SiteConfig& config;
+  Filtering& filtering;
+  JobFeed& feed;
+  Statistics& statistics;
   // Who may run a node's daemon.
   std::vector<uid_t> node_users;
   // Follows the log settings of a new configuration.
@@ -56,6 +64,13 @@ std::span<const Method> ClusterMethods();
 std::span<const Method> SchedulingMethods();
 std::span<const Method> AccountMethods();
 std::span<const Method> HistoryMethods();
+std::span<const Method> EventMethods();
+std::span<const Method> SiteMethods();
+
+inline Status RequireAdmin(const core::Caller& caller) {
+  if (caller.is_admin) return {};
+  return Refusal(Error::kInvalidUser).Hint("this is for root, SlurmUser and administrators");
+}
 
 // Ends the call with `reply` once what led to it is on disk.
 template <typename Reply>

@@ -12,14 +12,11 @@
 #include "ctld/core/node_reboot.h"
 #include "ctld/core/orders.h"
 #include "ctld/core/partition_admin.h"
+#include "ctld/rpc/filtering.h"
+#include "ctld/rpc/site_config.h"
 
 namespace sluice::rpc {
 namespace {
-
-Status RequireAdmin(const core::Caller& caller) {
-  if (caller.is_admin) return {};
-  return Refusal(Error::kInvalidUser).Hint("this is for root, SlurmUser and administrators");
-}
 
 Result<v1::PingReply> Ping(const core::State& state, const core::Caller& /*caller*/,
                            const v1::Empty& /*request*/) {
@@ -45,6 +42,8 @@ Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
       {"SlurmctldPort", next.slurmctld_port != now.slurmctld_port},
       {"SlurmUser", next.slurm_user != now.slurm_user},
       {"AuthType", next.auth_type != now.auth_type},
+      {"AuthAltParameters=jwt_key",
+       next.auth_alt_parameters.Value("jwt_key") != now.auth_alt_parameters.Value("jwt_key")},
       {"StateSaveLocation", next.state_save_location != now.state_save_location},
   };
   for (const auto& [key, changed] : fixed_at_start) {
@@ -110,16 +109,23 @@ constexpr Method kMethods[] = {
 std::span<const Method> ClusterMethods() { return kMethods; }
 
 void Reconfigure(Backend& backend, std::function<void(Turn&, Result<v1::ReconfigureReply>)> then) {
-  backend.engine.Post([&backend, config = LoadConfig(backend.config_path),
-                       then = std::move(then)](Turn& turn) mutable {
-    Result<v1::ReconfigureReply> reply = Apply(turn.state(), std::move(config));
-    if (reply.ok()) {
-      backend.reopen_log(turn.state().settings());
-    } else {
-      log::Error("keeping the old configuration: {}", reply.refusal().ToString());
-    }
-    then(turn, std::move(reply));
-  });
+  SiteConfig::Texts texts;
+  const Result<Config> read = backend.config.ReadFiles(texts);
+  const Status sound = read.ok() ? Filtering::Check(read->settings) : read.refusal();
+  backend.engine.Post(
+      [&backend, sound, texts = std::move(texts), then = std::move(then)](Turn& turn) mutable {
+        Result<v1::ReconfigureReply> reply =
+            sound.ok() ? Apply(turn.state(), backend.config.Parse(texts)) : sound.refusal();
+        if (reply.ok()) {
+          backend.config.Keep(std::move(texts));
+          backend.filtering.Follow(turn.state().settings());
+          turn.DetachUnknownNodes();
+          backend.reopen_log(turn.state().settings());
+        } else {
+          log::Error("keeping the old configuration: {}", reply.refusal().ToString());
+        }
+        then(turn, std::move(reply));
+      });
 }
 
 }  // namespace sluice::rpc

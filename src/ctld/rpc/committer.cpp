@@ -4,8 +4,8 @@
 
 namespace sluice::rpc {
 
-Committer::Committer(store::Store& store, std::function<void()> on_failure)
-    : store_(store), on_failure_(std::move(on_failure)) {}
+Committer::Committer(store::Store& store, std::function<void()> on_failure, Observer on_commit)
+    : store_(store), on_failure_(std::move(on_failure)), on_commit_(std::move(on_commit)) {}
 
 Committer::~Committer() {
   batches_.Close();
@@ -45,7 +45,10 @@ void Committer::Commit(const std::vector<Batch>& batches) {
     if (!batch.changes.empty()) changes.push_back(&batch.changes);
   }
   if (changes.empty()) return;
+  const auto start = std::chrono::steady_clock::now();
   failure_ = store_.Commit(changes);
+  if (on_commit_)
+    on_commit_(std::chrono::steady_clock::now() - start, outstanding_ - batches.size());
   if (failure_.ok()) return;
   log::Error("a commit failed, so its requests are refused: {}", failure_.refusal().ToString());
   failed_ = true;

@@ -33,8 +33,11 @@ struct Batch {
 // and then sends their orders and runs their sequels, in order.
 class Committer {
  public:
+  // Hears how long a commit took, and how many batches wait for the next.
+  using Observer = std::function<void(std::chrono::nanoseconds, size_t)>;
+
   // After a commit has failed it calls `on_failure`, and refuses every batch until Recover.
-  Committer(store::Store& store, std::function<void()> on_failure);
+  Committer(store::Store& store, std::function<void()> on_failure, Observer on_commit = {});
   // Finishes the batches that it was given.
   ~Committer();
 
@@ -52,6 +55,7 @@ class Committer {
 
   store::Store& store_;
   const std::function<void()> on_failure_;
+  const Observer on_commit_;
   Mailbox<Batch> batches_;
   std::atomic<size_t> outstanding_ = 0;
   std::atomic<bool> failed_ = false;

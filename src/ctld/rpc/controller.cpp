@@ -14,9 +14,12 @@
 #include "ctld/core/configure.h"
 #include "ctld/core/submission.h"
 #include "ctld/rpc/cluster_service.h"
+#include "ctld/rpc/filtering.h"
 #include "ctld/rpc/front_door.h"
+#include "ctld/rpc/jwt.h"
 #include "ctld/rpc/key_file.h"
-#include "ctld/rpc/mailer.h"
+#include "ctld/rpc/metrics_endpoint.h"
+#include "ctld/rpc/site_config.h"
 
 namespace sluice::rpc {
 namespace {
@@ -77,13 +80,15 @@ Status RestoreFrom(const Fd& backup, const std::string& name, const Settings& se
   return {};
 }
 
-std::string ListenAddress(const Settings& settings) {
-  const std::string host = settings.communication_parameters.Has("NoCtldInAddrAny")
-                               ? settings.controllers.front().address
-                               : "::";
-  const bool is_ipv6 = host.find(':') != std::string::npos;
-  return is_ipv6 ? fmt::format("[{}]:{}", host, settings.slurmctld_port)
-                 : fmt::format("{}:{}", host, settings.slurmctld_port);
+Server::Options ServerOptions(const Settings& settings, Backend& backend,
+                              MetricsEndpoint& metrics) {
+  const bool on_one_address = settings.communication_parameters.Has("NoCtldInAddrAny");
+  return {.host = on_one_address ? settings.controllers.front().address : "",
+          .port = settings.slurmctld_port,
+          .max_message_size = core::MaxScriptSize(settings) + kRoomInRequest,
+          .patience = settings.slurmd_timeout,
+          .serve = [&backend](const CallPtr& call) { Serve(backend, call); },
+          .serve_http = std::bind_front(&MetricsEndpoint::Serve, &metrics)};
 }
 
 std::vector<uid_t> NodeUsers(const Settings& settings, uid_t slurm_uid) {
@@ -106,7 +111,12 @@ void ServeUntilStopped(Backend& backend, const Signals& signals) {
 
 Status RunController(const ControllerOptions& options) {
   ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
-  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
+  // For the commands that the site's programs run.
+  setenv("SLURM_CONF", path.c_str(), 1);
+  SiteConfig site_config(path);
+  SiteConfig::Texts texts;
+  ASSIGN_OR_RETURN(Config config, site_config.ReadFiles(texts));
+  site_config.Keep(std::move(texts));
   const Settings settings = config.settings;
   ASSIGN_OR_RETURN(const User user, FindSlurmUser(settings));
   umask(022);
@@ -124,13 +134,18 @@ Status RunController(const ControllerOptions& options) {
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
   RETURN_IF_REFUSED(Become(user, settings.state_save_location, LogFile(options, settings)));
 
+  RETURN_IF_REFUSED(Filtering::Check(settings));
   if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
   ASSIGN_OR_RETURN(const auto store,
                    store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
   ASSIGN_OR_RETURN(const SigningKey signing_key, LoadSigningKey(settings.state_save_location));
-  Mailer mailer;
-  ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid,
-                                                    std::bind_front(&Mailer::Send, &mailer)));
+  // Nodes see signatures too, but only of tickets.
+  ASSIGN_OR_RETURN(const JwtKey jwt_key,
+                   JwtKey::Load(settings, Digest(signing_key.Sign("the secret of tokens"))));
+  ASSIGN_OR_RETURN(auto stored_nodes, store->ReadRecords(core::RecordKind::kDynamicNode));
+  ASSIGN_OR_RETURN(config, site_config.AddStoredNodes(std::move(config), std::move(stored_nodes)));
+  ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid));
+  Filtering filtering(settings);
   Directory directory(user.uid);
   Workers workers(kWorkers);
   Workers background(kBackgroundWorkers, &workers);
@@ -138,18 +153,26 @@ Status RunController(const ControllerOptions& options) {
     const Status opened = OpenLog(options, current);
     if (!opened.ok()) log::Error("{}", opened.refusal().ToString());
   };
-  Backend backend{*engine,   workers,        background,
-                  *store,    *authenticator, signing_key,
-                  directory, settings.path,  NodeUsers(settings, user.uid),
+  Backend backend{*engine,
+                  workers,
+                  background,
+                  *store,
+                  *authenticator,
+                  signing_key,
+                  jwt_key,
+                  directory,
+                  site_config,
+                  filtering,
+                  engine->feed(),
+                  engine->statistics(),
+                  NodeUsers(settings, user.uid),
                   reopen_log};
-  ASSIGN_OR_RETURN(
-      const auto server,
-      Server::Start({ListenAddress(settings), core::MaxScriptSize(settings) + kRoomInRequest,
-                     settings.slurmd_timeout,
-                     [&backend](const CallPtr& call) { Serve(backend, call); }}));
+  MetricsEndpoint metrics(backend);
+  ASSIGN_OR_RETURN(const auto server, Server::Start(ServerOptions(settings, backend, metrics)));
   startup.Ready();
   ServeUntilStopped(backend, signals);
   engine->Stop();
+  filtering.Stop();
   workers.Drain();
   background.Drain();
   return {};

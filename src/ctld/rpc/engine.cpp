@@ -4,6 +4,7 @@
 
 #include "common/daemon/log.h"
 #include "ctld/core/configure.h"
+#include "ctld/core/controller_prolog.h"
 #include "ctld/core/cycle.h"
 
 namespace sluice::rpc {
@@ -26,21 +27,28 @@ Result<std::unique_ptr<core::State>> LoadState(Config config, store::Store& stor
 
 }  // namespace
 
-Result<std::unique_ptr<Engine>> Engine::Start(Config config, store::Store& store, uid_t slurm_uid,
-                                              Turn::MailSender send_mail) {
+Result<std::unique_ptr<Engine>> Engine::Start(Config config, store::Store& store, uid_t slurm_uid) {
   ASSIGN_OR_RETURN(auto state, LoadState(std::move(config), store, slurm_uid));
   log::Info("the store has {} unfinished jobs", state->unfinished_jobs);
-  return std::make_unique<Engine>(std::move(state), store, std::move(send_mail));
+  return std::make_unique<Engine>(std::move(state), store);
 }
 
-Engine::Engine(std::unique_ptr<core::State> state, store::Store& store, Turn::MailSender send_mail)
+Engine::Engine(std::unique_ptr<core::State> state, store::Store& store)
     : store_(store),
-      turn_(std::move(state), std::move(send_mail)),
-      committer_(std::make_unique<Committer>(store, [this] { Post([](Turn&) {}); })) {}
+      errands_([this](JobId job, uint32_t attempt, const Status& outcome) {
+        Post([=](Turn& turn) { core::ControllerPrologEnded(turn.state(), job, attempt, outcome); });
+      }),
+      turn_(std::move(state), {mailer_, errands_, feed_}),
+      committer_(std::make_unique<Committer>(
+          store, [this] { Post([](Turn&) {}); },
+          std::bind_front(&Statistics::NoteCommit, &statistics_))) {}
 
 void Engine::Stop() {
   tasks_.Close();
-  if (thread_.joinable()) thread_.join();
+  if (!thread_.joinable()) return;
+  thread_.join();
+  feed_.Close();
+  errands_.Stop();
 }
 
 std::chrono::nanoseconds Engine::Patience() {
@@ -50,16 +58,28 @@ std::chrono::nanoseconds Engine::Patience() {
 }
 
 void Engine::Run() {
+  // What the restored state has to do must not wait for the first request.
+  Post([](Turn&) {});
   while (const std::optional<std::vector<Task>> tasks = tasks_.Take(Patience())) {
     if (committer_->failed()) Reload();
     core::Advance(turn_.state(), WallClock());
     for (const Task& task : *tasks) task(turn_);
-    core::Schedule(turn_.state(), kSlice);
+    Schedule();
     book_ = turn_.state().book;
     committer_->Submit(turn_.TakeBatch());
   }
   committer_.reset();
   turn_.HangUp();
+}
+
+void Engine::Schedule() {
+  core::State& state = turn_.state();
+  const bool had_work = core::HasWork(state);
+  const auto start = std::chrono::steady_clock::now();
+  core::Schedule(state, kSlice);
+  if (!had_work) return;
+  pass_length_ += std::chrono::steady_clock::now() - start;
+  if (!state.planner->HasWork()) statistics_.NotePass(state, std::exchange(pass_length_, {}));
 }
 
 void Engine::Reload() {

@@ -6,6 +6,10 @@
 #include <optional>
 #include <thread>
 
+#include "ctld/rpc/errand_runner.h"
+#include "ctld/rpc/job_feed.h"
+#include "ctld/rpc/mailer.h"
+#include "ctld/rpc/statistics.h"
 #include "ctld/rpc/turn.h"
 
 namespace sluice::rpc {
@@ -17,10 +21,9 @@ class Engine {
  public:
   using Task = std::function<void(Turn&)>;
 
-  static Result<std::unique_ptr<Engine>> Start(Config config, store::Store& store, uid_t slurm_uid,
-                                               Turn::MailSender send_mail);
+  static Result<std::unique_ptr<Engine>> Start(Config config, store::Store& store, uid_t slurm_uid);
 
-  Engine(std::unique_ptr<core::State> state, store::Store& store, Turn::MailSender send_mail);
+  Engine(std::unique_ptr<core::State> state, store::Store& store);
   ~Engine() { Stop(); }
 
   // Dropped after Stop.
@@ -29,15 +32,25 @@ class Engine {
   // For any thread. A change is in it before its reply goes out.
   std::shared_ptr<const accounts::Book> book() const { return book_; }
 
+  JobFeed& feed() { return feed_; }
+  Statistics& statistics() { return statistics_; }
+
   // Returns when the tasks posted so far are done and on disk.
   void Stop();
 
  private:
   void Run();
   std::chrono::nanoseconds Patience();
+  void Schedule();
   void Reload();
 
   store::Store& store_;
+  Mailer mailer_;
+  ErrandRunner errands_;
+  JobFeed feed_{store_};
+  Statistics statistics_;
+  // What the pass that is under way has taken so far.
+  std::chrono::nanoseconds pass_length_{0};
   Turn turn_;
   std::atomic<std::shared_ptr<const accounts::Book>> book_{turn_.state().book};
   Mailbox<Task> tasks_;

@@ -1,6 +1,7 @@
 // The Jobs service.
 #include "ctld/core/job_control.h"
 #include "ctld/core/job_update.h"
+#include "ctld/rpc/filtering.h"
 #include "ctld/rpc/job_reads.h"
 #include "ctld/rpc/submitting.h"
 
@@ -16,12 +17,28 @@ Status ServeSubmission(Backend& backend, Request& request) {
       });
 }
 
+Result<v1::JobOutcomes> ApplyAll(core::State& state, const core::Caller& caller,
+                                 const std::vector<core::FilteredUpdate>& updates) {
+  v1::JobOutcomes outcomes;
+  for (const core::FilteredUpdate& update : updates) {
+    ASSIGN_OR_RETURN(const v1::JobOutcomes more, core::ApplyUpdate(state, caller, update));
+    outcomes.MergeFrom(more);
+  }
+  return outcomes;
+}
+
 Status ServeUpdate(Backend& backend, Request& request) {
-  ASSIGN_OR_RETURN(const auto update, request.Parse<v1::UpdateJobsRequest>());
-  PostDependent(
-      backend, request.call, {update.changes().dependency()}, [request, update](Turn& turn) {
-        Answer(turn, request.call, core::UpdateJobs(turn.state(), request.caller, update));
-      });
+  ASSIGN_OR_RETURN(auto wanted, request.Parse<v1::UpdateJobsRequest>());
+  const auto post = [&backend, request](std::vector<core::FilteredUpdate> updates) {
+    std::vector<std::string> dependencies;
+    for (const core::FilteredUpdate& update : updates)
+      dependencies.push_back(update.request.changes().dependency());
+    PostDependent(backend, request.call, std::move(dependencies),
+                  [request, updates = std::move(updates)](Turn& turn) {
+                    Answer(turn, request.call, ApplyAll(turn.state(), request.caller, updates));
+                  });
+  };
+  backend.filtering.Update(backend, request, std::move(wanted), post);
   return {};
 }
 

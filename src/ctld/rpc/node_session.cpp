@@ -3,6 +3,7 @@
 #include "common/daemon/log.h"
 #include "common/link/secure_link.h"
 #include "ctld/core/node_link.h"
+#include "ctld/rpc/site_config.h"
 
 namespace sluice::rpc {
 namespace {
@@ -78,6 +79,8 @@ class NodeSession final : public NodeChannel, public std::enable_shared_from_thi
     // What a stream says after it was replaced or hung up on is repeated on the next one.
     if (!node_.empty() || !message.has_registration()) return;
     node_ = message.registration().node();
+    const Status joined = backend_.config.Join(turn.state(), message.registration(), call_->peer());
+    if (!joined.ok()) return Reject(joined.refusal());
     turn.Attach(node_, shared_from_this());
     if (const Status known = core::Register(turn.state(), message.registration()); !known.ok()) {
       Reject(known.refusal());

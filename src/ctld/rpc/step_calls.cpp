@@ -52,7 +52,9 @@ std::string ShapeOf(v1::CreateStepRequest request) {
 bool IsSettled(const core::State& state, const core::Job& job) {
   return std::ranges::none_of(core::ComponentsOf(state, job), [&](JobId id) {
     const core::Job& part = state.jobs.at(id);
-    return part.notes.run().requeue() || (part.IsActive() && !part.notes.run().unready().empty());
+    const records::JobNotes::Run& run = part.notes.run();
+    return run.requeue() ||
+           (part.IsActive() && (run.awaits_controller_prolog() || !run.unready().empty()));
   });
 }
 
@@ -65,9 +67,9 @@ bool StepRuns(const core::State& state, JobId job, const std::string& step) {
 
 }  // namespace
 
-void StepCalls::Attend(Turn& turn, core::Job& job, CallPtr call, std::vector<std::string> hints) {
+void StepCalls::Attend(Turn& turn, core::Job& job, CallPtr call, v1::SubmitReply submitted) {
   core::NoteAttendance(turn.state(), job);
-  calls_[job.id].attendants.push_back({std::move(call), std::move(hints)});
+  calls_[job.id].attendants.push_back({std::move(call), std::move(submitted)});
   untold_.insert(job.id);
 }
 
@@ -116,7 +118,8 @@ void StepCalls::Inform(Turn& turn, JobId id, std::vector<Attendant>& attendants)
     v1::Allocation message;
     for (const JobId component : core::ComponentsOf(state, *job))
       core::DescribeJob(state, state.jobs.at(component), false, *message.add_jobs());
-    for (std::string& hint : std::exchange(attendant.hints, {})) message.add_hints(std::move(hint));
+    message.mutable_hints()->Swap(attendant.submitted.mutable_hints());
+    message.mutable_messages()->Swap(attendant.submitted.mutable_messages());
     Tell(turn, attendant.call, message.SerializeAsString(), job->HasEnded());
   }
   if (job->HasEnded()) attendants.clear();

@@ -27,7 +27,7 @@ class StepCalls {
   };
 
   // `job` is the leader of a heterogeneous job.
-  void Attend(Turn& turn, core::Job& job, CallPtr call, std::vector<std::string> hints);
+  void Attend(Turn& turn, core::Job& job, CallPtr call, v1::SubmitReply submitted);
   // Answers at once, or says why not and answers when it can. Gives the job that it waits in.
   std::optional<JobId> Create(Turn& turn, Creation creation);
   void AwaitStep(JobId job, std::string step, CallPtr call);
@@ -44,7 +44,8 @@ class StepCalls {
  private:
   struct Attendant {
     CallPtr call;
-    std::vector<std::string> hints;
+    // Its hints and messages go out with the first news.
+    v1::SubmitReply submitted;
     // The state and the end that it has been told.
     std::optional<std::pair<v1::JobState, int64_t>> told;
   };

@@ -17,10 +17,10 @@ void DropWhenGone(Backend& backend, JobId job, const CallPtr& call) {
 }
 
 void Attend(Backend& backend, Turn& turn, const Request& request, JobId id,
-            std::vector<std::string> hints) {
+            v1::SubmitReply submitted) {
   const Result<core::Job*> job = core::FindAllocation(turn.state(), request.caller, id);
   if (!job.ok()) return Answer(turn, request.call, Status(job.refusal()));
-  turn.step_calls().Attend(turn, **job, request.call, std::move(hints));
+  turn.step_calls().Attend(turn, **job, request.call, std::move(submitted));
   DropWhenGone(backend, (*job)->id, request.call);
 }
 
@@ -39,8 +39,7 @@ Status ServeAllocate(Backend& backend, Request& request) {
                           const Result<v1::SubmitReply> reply =
                               core::Submit(turn.state(), request.caller, std::move(submission));
                           if (!reply.ok()) return Answer(turn, request.call, reply);
-                          Attend(backend, turn, request, JobId{reply->job_id()},
-                                 {reply->hints().begin(), reply->hints().end()});
+                          Attend(backend, turn, request, JobId{reply->job_id()}, *reply);
                         });
 }
 

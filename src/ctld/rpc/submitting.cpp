@@ -2,6 +2,8 @@
 
 #include "common/base/users.h"
 #include "ctld/core/dependency.h"
+#include "ctld/core/het_job.h"
+#include "ctld/rpc/filtering.h"
 
 namespace sluice::rpc {
 namespace {
@@ -53,6 +55,20 @@ Result<core::Caller> OwnerOf(Backend& backend, const core::Caller& caller,
   return backend.directory.Find(owner);
 }
 
+void PostFiltered(Backend& backend, const CallPtr& call,
+                  const std::function<void(Turn&, core::Submission)>& submit,
+                  core::Submission submission) {
+  const v1::SubmitRequest& asked = submission.request;
+  submission.script_hash = Digest(asked.script().text());
+  submission.environment_hash = Digest(asked.script().environment());
+  std::vector<std::string> dependencies = {asked.spec().dependency()};
+  for (const v1::JobSpec& spec : asked.more_components()) dependencies.push_back(spec.dependency());
+  PostDependent(backend, call, std::move(dependencies),
+                [submit, submission = std::move(submission)](Turn& turn) mutable {
+                  submit(turn, std::move(submission));
+                });
+}
+
 }  // namespace
 
 void PostDependent(Backend& backend, CallPtr call, std::vector<std::string> dependencies,
@@ -67,13 +83,13 @@ Status PostSubmission(Backend& backend, const Request& request, v1::SubmitReques
   const v1::SubmitRequest& asked = submission.request;
   ASSIGN_OR_RETURN(submission.owner, OwnerOf(backend, request.caller, asked.spec()));
   RETURN_IF_REFUSED(backend.store.CheckRoom());
-  submission.script_hash = Digest(asked.script().text());
-  submission.environment_hash = Digest(asked.script().environment());
-  std::vector<std::string> dependencies = {asked.spec().dependency()};
-  for (const v1::JobSpec& spec : asked.more_components()) dependencies.push_back(spec.dependency());
-  PostDependent(backend, request.call, std::move(dependencies),
-                [submit = std::move(submit), submission = std::move(submission)](
-                    Turn& turn) mutable { submit(turn, std::move(submission)); });
+  if (asked.more_components_size() >= core::kMaxComponents) {
+    return Refusal(Error::kInvalidRequest)
+        .Hint("a heterogeneous job has at most {} components", core::kMaxComponents);
+  }
+  backend.filtering.Submit(
+      backend, request, std::move(submission),
+      std::bind_front(&PostFiltered, std::ref(backend), request.call, std::move(submit)));
   return {};
 }
 

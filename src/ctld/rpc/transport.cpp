@@ -11,8 +11,10 @@
 #include <thread>
 
 #include "common/auth/credential.h"
+#include "common/base/strings.h"
 #include "common/daemon/log.h"
 #include "common/job/refusal_wire.h"
+#include "ctld/rpc/listener.h"
 
 namespace sluice::rpc {
 namespace {
@@ -62,11 +64,12 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   const std::string& method() const override { return context_.method(); }
   std::string peer() const override { return context_.peer(); }
 
-  std::string_view credential() const override {
-    const auto& headers = context_.client_metadata();
-    const auto found = headers.find({kCredentialHeader.data(), kCredentialHeader.size()});
-    if (found == headers.end()) return {};
-    return {found->second.data(), found->second.size()};
+  std::string_view credential() const override { return Header(kCredentialHeader); }
+
+  std::string_view token() const override {
+    constexpr std::string_view kScheme = "Bearer ";
+    const std::string_view value = Header("authorization");
+    return StartsWithIgnoringCase(value, kScheme) ? Trim(value.substr(kScheme.size())) : "";
   }
 
   void Read(std::function<void(std::optional<std::string>)> then) override {
@@ -89,6 +92,13 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
     std::function<void()> sent;
     std::optional<grpc::Status> end;
   };
+
+  std::string_view Header(std::string_view name) const {
+    const auto& headers = context_.client_metadata();
+    const auto found = headers.find({name.data(), name.size()});
+    if (found == headers.end()) return {};
+    return {found->second.data(), found->second.size()};
+  }
 
   std::optional<std::string> TakeIncoming() {
     std::vector<grpc::Slice> slices;
@@ -160,40 +170,44 @@ class GrpcServer final : public Server {
   explicit GrpcServer(Options options) : options_(std::move(options)) {}
 
   ~GrpcServer() override {
+    listener_.reset();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastWrites);
     queue_->Shutdown();
     Poll();
     for (std::thread& poller : pollers_) poller.join();
   }
 
-  bool Listen() {
+  Status Listen() {
     grpc::ServerBuilder builder;
-    builder.AddListeningPort(options_.address, grpc::InsecureServerCredentials());
+    acceptor_ = builder.experimental().AddExternalConnectionAcceptor(
+        grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
+        grpc::InsecureServerCredentials());
     builder.RegisterAsyncGenericService(&service_);
     builder.SetMaxReceiveMessageSize(
         static_cast<int>(std::min<size_t>(options_.max_message_size, INT32_MAX)));
-    // Or a second server on the port would get half the calls.
-    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     // Most connections carry one call, and these cost each of them a round trip and bookkeeping.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
     builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
-    // This sets TCP_USER_TIMEOUT. gRPC's own pings would drop an salloc that is only stopped.
-    constexpr int64_t kLongest = INT32_MAX - 1;
-    const int64_t patience = std::chrono::milliseconds(options_.patience).count();
-    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, static_cast<int>(kLongest));
-    builder.AddChannelArgument(
-        GRPC_ARG_KEEPALIVE_TIMEOUT_MS,
-        static_cast<int>(patience == 0 ? kLongest : std::min(patience, kLongest)));
+    // gRPC's own pings would drop an salloc that is only stopped.
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, INT32_MAX);
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
-    if (!server_) return false;
+    if (!server_) return Failure("gRPC does not start");
 
     for (int i = 0; i < kAcceptsAhead; ++i) Accept();
     pollers_.resize(std::clamp(std::thread::hardware_concurrency() / 4, 1U, 4U));
     for (std::thread& poller : pollers_) poller = std::thread([this] { Poll(); });
-    return true;
+    const auto hand_over = [this](int listener, Fd socket) {
+      grpc::experimental::ExternalConnectionAcceptor::NewConnectionParameters connection;
+      connection.listener_fd = listener;
+      connection.fd = socket.Release();
+      acceptor_->HandleNewConnection(&connection);
+    };
+    ASSIGN_OR_RETURN(listener_, Listener::Start({options_.host, options_.port, options_.patience,
+                                                 hand_over, options_.serve_http}));
+    return {};
   }
 
  private:
@@ -219,6 +233,8 @@ class GrpcServer final : public Server {
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::thread> pollers_;
+  std::unique_ptr<grpc::experimental::ExternalConnectionAcceptor> acceptor_;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace
@@ -227,12 +243,8 @@ Result<std::unique_ptr<Server>> Server::Start(Options options) {
   gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
   // Debian's Abseil is built with this debugging aid, which every lock pays for.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
-  const std::string address = options.address;
   auto server = std::make_unique<GrpcServer>(std::move(options));
-  if (!server->Listen()) {
-    return Failure("cannot listen on {}", address)
-        .Hint("another program has SlurmctldPort, or the address is not this host's");
-  }
+  RETURN_IF_REFUSED(server->Listen());
   return {std::move(server)};
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/base/file.h"
 #include "common/base/result.h"
 #include "common/base/types.h"
 
@@ -19,6 +20,8 @@ class Call {
 
   virtual const std::string& method() const = 0;
   virtual std::string_view credential() const = 0;
+  // What follows "Bearer" in the header `authorization`.
+  virtual std::string_view token() const = 0;
   virtual std::string peer() const = 0;
 
   // One read at a time. It gives nothing once the peer has no more to say.
@@ -40,12 +43,15 @@ using CallPtr = std::shared_ptr<Call>;
 class Server {
  public:
   struct Options {
-    // "HOST:PORT".
-    std::string address;
+    // Empty is every address.
+    std::string host;
+    uint16_t port = 0;
     size_t max_message_size = 0;
     // A connection is dropped when its peer's host has not taken a write for so long; 0 is never.
     Duration patience{0};
     std::function<void(CallPtr)> serve;
+    // As Listener's.
+    std::function<void(Fd, std::string head)> serve_http;
   };
   static Result<std::unique_ptr<Server>> Start(Options options);
 

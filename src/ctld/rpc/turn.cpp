@@ -2,6 +2,9 @@
 
 #include "common/daemon/log.h"
 #include "ctld/core/cycle.h"
+#include "ctld/rpc/errand_runner.h"
+#include "ctld/rpc/job_feed.h"
+#include "ctld/rpc/mailer.h"
 
 namespace sluice::rpc {
 namespace {
@@ -38,6 +41,33 @@ void Turn::Detach(const std::string& node) {
   }
 }
 
+void Turn::DetachUnknownNodes() {
+  std::erase_if(channels_, [&](const auto& entry) {
+    if (state_->inventory.FindNode(entry.first)) return false;
+    entry.second->Close(Refusal(Error::kInvalidNodeName).Hint("{} was removed", entry.first));
+    return true;
+  });
+}
+
+void Turn::RouteToOutlets(core::Effects effects) {
+  const core::Changes& changes = batch_.changes;
+  if (effects.mails.empty() && effects.log.empty() && effects.errands.empty() &&
+      changes.last_event == 0 && !effects.pinged) {
+    return;
+  }
+  Then([outlets = outlets_, mail_program = state_->settings().mail_prog, events = changes.events,
+        last_event = changes.last_event,
+        effects = std::move(effects)](const Status& committed) mutable {
+    if (!committed.ok()) return;
+    if (last_event != 0) outlets.feed.Publish(std::move(events), last_event);
+    if (effects.pinged) outlets.feed.Ping();
+    for (const core::LogLine& line : effects.log)
+      log::Print(line.is_warning ? log::Level::kWarning : log::Level::kInfo, "{}", line.text);
+    for (const core::Mail& mail : effects.mails) outlets.mailer.Send(mail_program, mail);
+    for (core::Errand& errand : effects.errands) outlets.errands.Run(std::move(errand));
+  });
+}
+
 void Turn::RouteOrders(std::vector<core::Order> orders) {
   for (core::Order& order : orders) {
     if (const auto channel = channels_.find(order.node); channel != channels_.end()) {
@@ -60,17 +90,7 @@ Batch Turn::TakeBatch() {
       for (const Waiter& waiter : waiters) waiter(outcome);
     });
   }
-  if (!effects.mails.empty() || !effects.log.empty()) {
-    Then([send = send_mail_, program = state_->settings().mail_prog,
-          mails = std::move(effects.mails),
-          lines = std::move(effects.log)](const Status& committed) {
-      if (!committed.ok()) return;
-      for (const core::LogLine& line : lines) {
-        log::Print(line.is_warning ? log::Level::kWarning : log::Level::kInfo, "{}", line.text);
-      }
-      for (const core::Mail& mail : mails) send(program, mail);
-    });
-  }
+  RouteToOutlets(std::move(effects));
   return std::exchange(batch_, {});
 }
 

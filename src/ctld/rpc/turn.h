@@ -12,14 +12,22 @@
 
 namespace sluice::rpc {
 
+class ErrandRunner;
+class JobFeed;
+class Mailer;
+
 // What a task has on the core's thread: the state, and the ways to be heard outside.
 class Turn {
  public:
-  using MailSender = std::function<void(const std::string& program, const core::Mail& mail)>;
+  struct Outlets {
+    Mailer& mailer;
+    ErrandRunner& errands;
+    JobFeed& feed;
+  };
   using Waiter = std::function<void(const Result<core::Fate>&)>;
 
-  Turn(std::unique_ptr<core::State> state, MailSender send_mail)
-      : state_(std::move(state)), send_mail_(std::move(send_mail)) {}
+  Turn(std::unique_ptr<core::State> state, Outlets outlets)
+      : state_(std::move(state)), outlets_(outlets) {}
 
   core::State& state() { return *state_; }
   StepCalls& step_calls() { return step_calls_; }
@@ -34,6 +42,8 @@ class Turn {
   void Attach(const std::string& node, std::shared_ptr<NodeChannel> channel);
   bool IsAttached(const std::string& node, const NodeChannel& channel) const;
   void Detach(const std::string& node);
+  // After nodes have left the configuration.
+  void DetachUnknownNodes();
 
   // Ends the turn.
   Batch TakeBatch();
@@ -45,9 +55,10 @@ class Turn {
 
  private:
   void RouteOrders(std::vector<core::Order> orders);
+  void RouteToOutlets(core::Effects effects);
 
   std::unique_ptr<core::State> state_;
-  MailSender send_mail_;
+  const Outlets outlets_;
   Batch batch_;
   StepCalls step_calls_;
   std::unordered_map<std::string, std::shared_ptr<NodeChannel>> channels_;

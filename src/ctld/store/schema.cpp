@@ -16,6 +16,7 @@ namespace {
 // `steps` has each v1::Step that has ended, but "batch"; "interactive" has the number -1.
 // `entry` is a v1::JournalEntry without its times, and `ended` there is the largest number while it
 // lasts. `blob_uses` is apart from `blobs` so that using a blob does not write it again.
+// `events` is a v1::JobEventPage, and `last` the number of its last event.
 constexpr const char* kSteps[] = {
     R"(
 CREATE TABLE identity (store_id BLOB NOT NULL, cluster BLOB NOT NULL);
@@ -45,6 +46,7 @@ CREATE INDEX journal_by_subject ON journal (subject, ended) WHERE subject IS NOT
 CREATE TABLE records (
   kind BIGINT NOT NULL, name BLOB NOT NULL, content BLOB NOT NULL, PRIMARY KEY (kind, name));
 CREATE TABLE receipts (job INTEGER PRIMARY KEY, request BLOB NOT NULL, time BIGINT NOT NULL);
+CREATE TABLE job_events (last INTEGER PRIMARY KEY, time BIGINT NOT NULL, events BLOB NOT NULL);
 )",
 };
 

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "ctld/store/backup.h"
+#include "ctld/store/event_table.h"
 #include "ctld/store/history_scan.h"
 #include "ctld/store/journal_table.h"
 #include "ctld/store/schema.h"
@@ -111,6 +112,14 @@ class SqliteStore final : public Store {
                            v1::JournalPage& page) override {
     return readers_.With(
         [&](Database& database) { return store::ReadJournal(database, request, position, page); });
+  }
+
+  Result<v1::JobEventPage> ReadEvents(uint64_t after) override {
+    return readers_.With([&](Database& database) { return store::ReadEvents(database, after); });
+  }
+
+  Result<std::map<std::string, std::string>> ReadRecords(core::RecordKind kind) override {
+    return readers_.With([&](Database& database) { return store::ReadRecords(database, kind); });
   }
 
   Result<Fd> Backup() override {

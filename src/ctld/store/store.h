@@ -47,6 +47,12 @@ class Store {
   virtual Result<bool> ReadJournal(const v1::JournalRequest& request, int64_t& position,
                                    v1::JournalPage& page) = 0;
 
+  // The job events that follow number `after`, a page's worth or a little more, without their
+  // cursors. Fails with kInvalidCursor if the first of them is no longer kept.
+  virtual Result<v1::JobEventPage> ReadEvents(uint64_t after) = 0;
+  // The records of one kind, by name.
+  virtual Result<std::map<std::string, std::string>> ReadRecords(core::RecordKind kind) = 0;
+
   // A consistent copy, in a file without a name.
   virtual Result<Fd> Backup() = 0;
 };

@@ -1,6 +1,7 @@
 #include "ctld/store/tables.h"
 
 #include "ctld/core/job_filter.h"
+#include "ctld/store/event_table.h"
 #include "ctld/store/journal_table.h"
 #include "ctld/store/purge.h"
 #include "ctld/store/step_table.h"
@@ -116,6 +117,7 @@ Status WriteChanges(Database& database, const core::Changes& changes) {
   for (const core::JournalChange& change : changes.journal)
     RETURN_IF_REFUSED(WriteJournal(database, change));
   if (changes.purge_before != Time{}) RETURN_IF_REFUSED(Purge(database, changes.purge_before));
+  RETURN_IF_REFUSED(WriteEvents(database, changes));
   return WriteReceipts(database, changes.receipts);
 }
 
@@ -123,6 +125,7 @@ Result<core::Snapshot> ReadSnapshot(Database& database, Time since, Time now) {
   core::Snapshot snapshot;
   ASSIGN_OR_RETURN(const int64_t last, database.Integer("SELECT MAX(id) FROM jobs"));
   snapshot.last_job = static_cast<JobId>(last);
+  ASSIGN_OR_RETURN(snapshot.last_event, database.Integer("SELECT MAX(last) FROM job_events"));
   RETURN_IF_REFUSED(ReadQueue(database, since, snapshot));
   RETURN_IF_REFUSED(
       database.Run("SELECT kind, name, content FROM records", {}, [&](const Row& row) {
@@ -138,6 +141,16 @@ Result<core::Snapshot> ReadSnapshot(Database& database, Time since, Time now) {
         return Status{};
       }));
   return snapshot;
+}
+
+Result<std::map<std::string, std::string>> ReadRecords(Database& database, core::RecordKind kind) {
+  std::map<std::string, std::string> records;
+  RETURN_IF_REFUSED(database.Run("SELECT name, content FROM records WHERE kind = ?",
+                                 {static_cast<int64_t>(kind)}, [&](const Row& row) {
+                                   records.emplace(row.Bytes(0), row.Bytes(1));
+                                   return Status{};
+                                 }));
+  return records;
 }
 
 Result<std::string> ReadBlob(Database& database, const std::string& hash) {

@@ -10,6 +10,7 @@ namespace sluice::store {
 Status WriteChanges(Database& database, const core::Changes& changes);
 Result<core::Snapshot> ReadSnapshot(Database& database, Time since, Time now);
 
+Result<std::map<std::string, std::string>> ReadRecords(Database& database, core::RecordKind kind);
 Result<std::string> ReadBlob(Database& database, const std::string& hash);
 Result<std::optional<core::Fate>> ReadFate(Database& database, JobId id);
 Result<std::optional<core::JobRecord>> ReadJob(Database& database, const v1::JobRef& reference);

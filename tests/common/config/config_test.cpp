@@ -127,8 +127,8 @@ TEST(Config, MistakesNameTheirPlaceAndCause) {
 }
 
 TEST(Config, AMissingSafeguardIsAnErrorAndAnUnneededKeyAWarning) {
-  EXPECT_THAT(Complaint("JobSubmitPlugins=lua"),
-              HasSubstr("JobSubmitPlugins=lua is not implemented"));
+  EXPECT_THAT(Complaint("JobSubmitPlugins=throttle"),
+              HasSubstr("JobSubmitPlugins=throttle is not implemented"));
   EXPECT_THAT(Load("UsePAM=0 SwitchType=switch/none TreeWidth=9").settings.warnings,
               ElementsAre("slurm.conf line 3: TreeWidth has no effect"));
 }

@@ -1,0 +1,1 @@
+sluice_library(sluice_metrics . sluice_core)

@@ -1,0 +1,131 @@
+#include "ctld/rpc/listener.h"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+#include <vector>
+
+#include "common/daemon/log.h"
+
+namespace sluice::rpc {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Duration kTimeToSpeak{10};
+constexpr size_t kMaxStrangers = 1024;
+constexpr size_t kMaxHead = 16 << 10;
+
+void Set(const Fd& socket, int level, int option, int64_t value) {
+  const int number = static_cast<int>(std::min<int64_t>(value, INT32_MAX));
+  setsockopt(socket.get(), level, option, &number, sizeof number);
+}
+
+Result<Fd> Listen(const std::string& host, const Listener::Options& options) {
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int error =
+          getaddrinfo(host.c_str(), fmt::to_string(options.port).c_str(), &hints, &found)) {
+    return Failure("{}: {}", host, gai_strerror(error));
+  }
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> address(found, &freeaddrinfo);
+  Fd listener(socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  // Each connection inherits these.
+  Set(listener, SOL_SOCKET, SO_REUSEADDR, 1);
+  Set(listener, IPPROTO_IPV6, IPV6_V6ONLY, 0);
+  Set(listener, IPPROTO_TCP, TCP_NODELAY, 1);
+  Set(listener, IPPROTO_TCP, TCP_USER_TIMEOUT, std::chrono::milliseconds(options.patience).count());
+  // So that a connection nearly always comes with its first bytes.
+  Set(listener, IPPROTO_TCP, TCP_DEFER_ACCEPT, 1);
+  if (bind(listener.get(), address->ai_addr, address->ai_addrlen) != 0 ||
+      listen(listener.get(), INT32_MAX) != 0) {
+    return SystemFailure(fmt::format("cannot listen on {} port {}", host, options.port))
+        .Hint("another program has SlurmctldPort, or the address is not this host's");
+  }
+  return listener;
+}
+
+}  // namespace
+
+// A connection that has yet to say what it wants.
+struct Listener::Stranger {
+  Fd socket;
+  Clock::time_point deadline = Clock::now() + kTimeToSpeak;
+  std::string head;
+};
+
+Result<std::unique_ptr<Listener>> Listener::Start(Options options) {
+  const bool has_ipv6 = Fd(socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0)).valid();
+  const std::string any = has_ipv6 ? "::" : "0.0.0.0";
+  ASSIGN_OR_RETURN(Fd listener, Listen(options.host.empty() ? any : options.host, options));
+  Fd stop(eventfd(0, EFD_CLOEXEC));
+  if (!stop.valid()) return SystemFailure("eventfd");
+  return std::make_unique<Listener>(std::move(options), std::move(listener), std::move(stop));
+}
+
+Listener::Listener(Options options, Fd socket, Fd stop)
+    : options_(std::move(options)), socket_(std::move(socket)), stop_(std::move(stop)) {}
+
+Listener::~Listener() {
+  eventfd_write(stop_.get(), 1);
+  thread_.join();
+}
+
+bool Listener::Hear(Stranger& stranger) const {
+  char bytes[4096];
+  const bool is_new = stranger.head.empty();
+  ssize_t count = recv(stranger.socket.get(), bytes, is_new ? 1 : sizeof bytes, MSG_PEEK);
+  if (count <= 0) return count == 0 || errno != EAGAIN;
+  // HTTP/2 begins with "PRI", and the methods that are served otherwise are GET and HEAD.
+  if (is_new && bytes[0] == 'P') {
+    options_.on_http2(socket_.get(), std::move(stranger.socket));
+    return true;
+  }
+  count = recv(stranger.socket.get(), bytes, sizeof bytes, 0);
+  stranger.head.append(bytes, std::max<ssize_t>(count, 0));
+  if (!stranger.head.starts_with('G') && !stranger.head.starts_with('H')) {
+    log::Debug(
+        "dropped a connection that speaks neither gRPC nor HTTP; is it a command of Slurm's?");
+    return true;
+  }
+  if (stranger.head.find("\r\n\r\n") == std::string::npos &&
+      stranger.head.find("\n\n") == std::string::npos) {
+    return stranger.head.size() > kMaxHead;
+  }
+  options_.on_http1(std::move(stranger.socket), std::move(stranger.head));
+  return true;
+}
+
+void Listener::Run() {
+  std::vector<Stranger> strangers;
+  for (;;) {
+    std::vector<pollfd> watched = {{stop_.get(), POLLIN}, {socket_.get(), POLLIN}};
+    for (const Stranger& stranger : strangers) watched.push_back({stranger.socket.get(), POLLIN});
+    poll(watched.data(), watched.size(), strangers.empty() ? -1 : 1000);
+    if (watched[0].revents != 0) return;
+    for (size_t i = 0; i < strangers.size(); ++i) {
+      if ((watched[i + 2].revents != 0 && Hear(strangers[i])) ||
+          strangers[i].deadline < Clock::now()) {
+        strangers[i].socket.Reset();
+      }
+    }
+    std::erase_if(strangers, [](const Stranger& stranger) { return !stranger.socket.valid(); });
+    if (watched[1].revents == 0) continue;
+
+    Stranger stranger{Fd(accept4(socket_.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC))};
+    if (!stranger.socket.valid()) {
+      // Without a descriptor to spare, the caller stays in the backlog for now.
+      if (errno == EMFILE || errno == ENFILE) poll(watched.data(), 1, 100);
+    } else if (!Hear(stranger)) {
+      if (strangers.size() == kMaxStrangers) strangers.erase(strangers.begin());
+      strangers.push_back(std::move(stranger));
+    }
+  }
+}
+
+}  // namespace sluice::rpc
