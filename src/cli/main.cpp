@@ -6,6 +6,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/local/local_cluster.h"
+#include "cli/options/summary.h"
+#include "cli/site/site_commands.h"
 #include "common/base/version.h"
 
 namespace sluice::cli {
@@ -50,13 +52,18 @@ constexpr Command kCommands[] = {
     {"sscript", "show a job's script as it was submitted", Run<Sscript>},
     {"sprio", "list what the priorities of waiting jobs are made of", Run<Sprio>},
     {"sfree", "list what is free on each node", Run<Sfree>},
+    {"sdiag", "show how busy the controller and its scheduler are", Run<Sdiag>},
+    {"strigger", "run a program when something happens to a node or a job", Run<Strigger>},
+    {"watch", "print the changes of jobs' states as they happen", Run<Watch, false>},
     {"why", "say what a job waits for, and when it will start", Run<Why, false>},
     {"plan", "draw running jobs, planned jobs and reservations against time", Run<Plan, false>},
     {"ps", "list the processes on a node, and whose they are", Run<Ps, false>},
     {"simulate", "replay a trace of jobs through the scheduler", Run<Simulate, false>},
     {"backup", "write a consistent copy of the controller's store", Run<Backup, false>},
+    {"check-config", "check slurm.conf and the files beside it, offline", Run<CheckConfig, false>},
+    {"doctor", "check this host's key, clock, cgroups and hardware", Run<Doctor, false>},
     {"up", "start a cluster on this one machine", RunUp},
-    {"down", "stop it", RunDown},
+    {"down", "stop the cluster that `up` has started", RunDown},
 };
 
 const Command* FindCommand(std::string_view name) {
@@ -77,13 +84,18 @@ Verdict AnswerForSluice(std::string_view word) {
   return {};
 }
 
+int Start(const Command& command, int argc, char** argv) {
+  SetSummary(command.summary);
+  return command.run(argc, argv);
+}
+
 int Main(int argc, char** argv) {
   const std::string_view path = argc > 0 ? argv[0] : "";
   if (const Command* command = FindCommand(path.substr(path.rfind('/') + 1))) {
-    return command->run(argc, argv);
+    return Start(*command, argc, argv);
   }
   const std::string_view word = argc > 1 ? argv[1] : "";
-  if (const Command* command = FindCommand(word)) return command->run(argc - 1, argv + 1);
+  if (const Command* command = FindCommand(word)) return Start(*command, argc - 1, argv + 1);
   OpenConsole("sluice");
   return CloseConsole(AnswerForSluice(word).Report());
 }

@@ -80,8 +80,10 @@ int OnHeader(nghttp2_session*, const nghttp2_frame*, const uint8_t* name_bytes, 
   return 0;
 }
 
-int OnData(nghttp2_session*, uint8_t, int32_t, const uint8_t* bytes, size_t size, void* user_data) {
+int OnData(nghttp2_session* session, uint8_t, int32_t stream, const uint8_t* bytes, size_t size,
+           void* user_data) {
   Exchange& exchange = ExchangeOf(user_data);
+  if (exchange.garbled) return 0;
   std::string_view rest = exchange.incoming.append(View(bytes, size));
   while (rest.size() >= kPrefixSize && !exchange.garbled) {
     uint32_t length = 0;
@@ -92,6 +94,8 @@ int OnData(nghttp2_session*, uint8_t, int32_t, const uint8_t* bytes, size_t size
     rest.remove_prefix(kPrefixSize + length);
   }
   exchange.incoming.erase(0, exchange.incoming.size() - rest.size());
+  if (exchange.garbled)
+    nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, stream, NGHTTP2_CANCEL);
   return 0;
 }
 
@@ -216,6 +220,7 @@ Status Channel::Call(const Request& request, const MessageSink& sink) {
   }
   Exchange exchange{.sink = sink, .outgoing = Framed(request.message)};
   nghttp2_session_set_user_data(session_.get(), &exchange);
+  const std::string bearer = fmt::format("Bearer {}", request.token);
   const nghttp2_nv headers[] = {
       Header(":method", "POST"),
       Header(":scheme", "http"),
@@ -223,7 +228,8 @@ Status Channel::Call(const Request& request, const MessageSink& sink) {
       Header(":authority", authority_),
       Header("te", "trailers"),
       Header("content-type", "application/grpc"),
-      Header(kCredentialHeader, request.credential),
+      request.token.empty() ? Header(kCredentialHeader, request.credential)
+                            : Header("authorization", bearer),
   };
   const nghttp2_data_provider body{.read_callback = OnReadRequest};
   if (nghttp2_submit_request(session_.get(), nullptr, headers, std::size(headers), &body, nullptr) <

@@ -18,7 +18,8 @@ namespace sluice::cli {
 
 using Patience = std::chrono::milliseconds;
 
-// Takes each message of a reply as it arrives, and says whether it made sense.
+// Takes each message of a reply as it arrives, and says whether to go on. A call that is given
+// up in this way fails.
 using MessageSink = std::function<bool(std::string_view)>;
 
 class Channel {
@@ -26,6 +27,8 @@ class Channel {
   struct Request {
     std::string_view method;
     std::string_view credential;
+    // A JWT, sent in place of the credential.
+    std::string_view token;
     std::string_view message;
     // How long the server may stay silent; without it, for ever.
     std::optional<Patience> patience;

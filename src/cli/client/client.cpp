@@ -1,9 +1,11 @@
 #include "cli/client/client.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <thread>
 
 #include "common/auth/credential.h"
+#include "common/base/strings.h"
 
 namespace sluice::cli {
 namespace {
@@ -37,7 +39,9 @@ Result<std::string> Serialize(const google::protobuf::MessageLite& request) {
 
 }  // namespace
 
-Client::Client() : signer_(SignRequest) {}
+Client::Client() : signer_(SignRequest) {
+  if (const char* token = std::getenv("SLURM_JWT")) token_ = Trim(token);
+}
 
 Client::Client(Settings settings, Signer signer)
     : settings_(std::move(settings)), signer_(std::move(signer)) {}
@@ -54,6 +58,7 @@ Client Client::Another() const {
   Client other;
   other.settings_ = settings_;
   other.signer_ = signer_;
+  other.token_ = token_;
   return other;
 }
 
@@ -147,6 +152,13 @@ Status Client::Connect() {
 
 Status Client::SignAndCall(Channel& channel, Channel::Request request,
                            const MessageSink& sink) const {
+  if (!token_.empty()) {
+    // Such a header would break the connection, which looks like a controller that is down.
+    if (!std::ranges::all_of(token_, [](char c) { return c > ' ' && c <= '~'; }))
+      return Failure("SLURM_JWT is not a token").Hint("export $(scontrol token) sets it");
+    request.token = token_;
+    return channel.Call(request, sink);
+  }
   ASSIGN_OR_RETURN(const std::string credential,
                    signer_(*settings_, request.method, request.message));
   request.credential = credential;

@@ -26,7 +26,7 @@ class Client {
   using Signer = std::function<Result<std::string>(const Settings&, std::string_view method,
                                                    std::string_view request)>;
 
-  // Reads slurm.conf when it is first needed.
+  // Reads slurm.conf when it is first needed. Calls the controller with SLURM_JWT, if that is set.
   Client();
   Client(Settings settings, Signer signer);
 
@@ -64,6 +64,19 @@ class Client {
     return Exchange(method.path, method.retry, request, hand_over, [&] { return untouched; });
   }
 
+  // For a stream without an end: succeeds once `take` returns false.
+  template <typename Request, typename Page, typename Take>
+  Status Follow(const Method<Request, Page>& method, const Request& request, const Take& take) {
+    Page page;
+    bool enough = false;
+    const auto hand_over = [&](std::string_view bytes) {
+      return ParseInto(page)(bytes) && !(enough = !take(page));
+    };
+    Status status = Exchange(method.path, method.retry, request, hand_over, [] { return false; });
+    if (enough) return {};
+    return status.ok() ? Status(Refusal(Error::kUnreachable)) : status;
+  }
+
   Result<JobList> ListJobs(const v1::ListJobsRequest& request);
 
   // Asks one controller, once.
@@ -80,6 +93,7 @@ class Client {
 
   std::optional<Settings> settings_;
   Signer signer_;
+  std::string token_;
   std::optional<Channel> channel_;
 };
 

@@ -46,7 +46,6 @@ inline constexpr Method<v1::SubmitRequest, v1::EstimateReply> kEstimate{
     "/sluice.v1.Jobs/Estimate", Retry::kSafe};
 inline constexpr Method<v1::GetScriptRequest, v1::Script> kGetScript{
     "/sluice.v1.Jobs/GetScript", Retry::kSafe};
-inline constexpr Method<v1::JobRef, v1::WaitReply> kWait{"/sluice.v1.Jobs/Wait", Retry::kForever};
 inline constexpr JobListing<v1::ListJobsRequest> kListJobs{"/sluice.v1.Jobs/List", Retry::kSafe};
 inline constexpr JobListing<v1::HistoryRequest> kHistory{"/sluice.v1.Jobs/History", Retry::kSafe};
 inline constexpr JobAction<v1::SignalRequest> kSignal{"/sluice.v1.Jobs/Signal"};

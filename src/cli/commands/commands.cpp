@@ -99,7 +99,7 @@ Verdict Present(const Presentation& presentation, Client& client,
   RETURN_IF_REFUSED(CheckClusters(presentation.clusters, client));
   ASSIGN_OR_RETURN(const Settings* settings, client.settings());
   while (true) {
-    if (!presentation.no_header) {
+    if (!presentation.no_header && !presentation.json) {
       if (repeats || presentation.long_form || presentation.verbose) {
         PrintLine("{}", ShowDate(WallClock()));
       }

@@ -21,6 +21,7 @@ Verdict Sboost(Words words, Client& client);
 Verdict Sburst(Words words, Client& client);
 Verdict Scancel(Words words, Client& client);
 Verdict Scontrol(Words words, Client& client);
+Verdict Sdiag(Words words, Client& client);
 Verdict Seff(Words words, Client& client);
 Verdict Sfree(Words words, Client& client);
 Verdict Sinfo(Words words, Client& client);
@@ -31,11 +32,13 @@ Verdict Srun(Words words, Client& client);
 Verdict Sscript(Words words, Client& client);
 Verdict Sshare(Words words, Client& client);
 Verdict Sstat(Words words, Client& client);
+Verdict Strigger(Words words, Client& client);
 
 Verdict Backup(Words words, Client& client);
 Verdict Plan(Words words, Client& client);
 Verdict Ps(Words words, Client& client);
 Verdict Simulate(Words words, Client& client);
+Verdict Watch(Words words, Client& client);
 Verdict Why(Words words, Client& client);
 
 // For -M: there is one cluster, so the list must name it or be "all". An empty one passes.
@@ -68,6 +71,7 @@ struct Presentation {
   std::string clusters;
   std::string iterate;
   bool no_header = false;
+  bool json = false;
   bool long_form = false;
   bool verbose = false;
 };

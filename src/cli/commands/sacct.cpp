@@ -4,6 +4,8 @@
 
 #include "cli/commands/commands.h"
 #include "cli/format/history_fields.h"
+#include "cli/format/json_records.h"
+#include "cli/format/json_report.h"
 #include "cli/format/table.h"
 #include "cli/options/job_values.h"
 #include "cli/options/selection.h"
@@ -50,6 +52,7 @@ struct Query {
   bool each_task = false;
   bool environment = false;
   bool expand_patterns = false;
+  bool json = false;
   bool keep_units = false;
   bool no_header = false;
   bool no_steps = false;
@@ -152,7 +155,7 @@ constexpr Option<Query> kOptions[] = {
   {"whole-hetjob", 0, "[yes|no]", "", "", Ignore},
   {"completion", 'c', "", "", "", Refuse},
   {"file", 'f', "FILE", "", "", Refuse},
-  {"json", 0, "[PARSER]", "", "", Refuse},
+  {"json", 0, "[PARSER]", "", "JSON in the shape of Slurm's v0.0.45", StoreJson<&Query::json>},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
 // clang-format on
@@ -283,6 +286,40 @@ class Listing {
   Display display_;
 };
 
+template <typename Take>
+Status ForEachJob(const Query& query, const v1::HistoryRequest& request, Client& client,
+                  const Take& take) {
+  return client.Stream(kHistory, request, [&](const v1::JobPage& page) {
+    for (const v1::Job& job : page.jobs()) {
+      if (Wanted(query, job)) query.truncate ? take(Truncated(job, request)) : take(job);
+    }
+  });
+}
+
+// A failure leaves the document unfinished, so that it never looks like a short history.
+Verdict PrintAsJson(const Query& query, const v1::HistoryRequest& request, const Listing& listing,
+                    Words words, Client& client) {
+  ASSIGN_OR_RETURN(const Settings* settings, client.settings());
+  ASSIGN_OR_RETURN(const v1::ConfigReply config, client.Call(kGetConfig, {}));
+  std::vector<std::string> tracked;
+  for (const v1::ConfigReply::Entry& entry : config.entries()) {
+    if (entry.key() != "AccountingStorageTRES") continue;
+    for (const std::string_view name : SplitList(entry.value())) tracked.emplace_back(name);
+  }
+  JsonReport report("jobs", words, settings->cluster_name);
+  RETURN_IF_REFUSED(ForEachJob(query, request, client, [&](const v1::Job& job) {
+    const std::vector<JobRow> rows = listing.RowsOf(job);
+    const auto steps = std::ranges::find_if(rows, [](const JobRow& row) { return row.step; });
+    std::vector<JobRow> jobs(rows.begin(), steps);
+    // A step that was named alone still comes within its job.
+    if (jobs.empty() && !rows.empty()) jobs.emplace_back(rows.front()).step = nullptr;
+    for (const JobRow& row : jobs)
+      WriteHistory(row, {steps, rows.end()}, tracked, report.NextRecord());
+  }));
+  report.Finish();
+  return {};
+}
+
 Verdict PrintScripts(const Query& query, const v1::HistoryRequest& request, Client& client) {
   if (query.script && query.environment) {
     return Verdict::Fatal("Options --batch-script and --env-vars are mutually exclusive");
@@ -340,16 +377,12 @@ Verdict Sacct(Words words, Client& client) {
 
   ASSIGN_OR_RETURN(const Display display, CurrentDisplay(client));
   const Listing listing(query, std::move(names), request, display);
+  if (query.json) return PrintAsJson(query, request, listing, words, client);
   // The header waits for an answer, so that a failure never looks like an empty history.
   std::string header = query.no_header ? "" : layout.Header();
-  const auto print_job = [&](const v1::Job& job) {
-    for (const JobRow& row : listing.RowsOf(job)) Print(layout.Line(row));
-  };
-  RETURN_IF_REFUSED(client.Stream(kHistory, request, [&](const v1::JobPage& page) {
+  RETURN_IF_REFUSED(ForEachJob(query, request, client, [&](const v1::Job& job) {
     Print(std::exchange(header, ""));
-    for (const v1::Job& job : page.jobs()) {
-      if (Wanted(query, job)) query.truncate ? print_job(Truncated(job, request)) : print_job(job);
-    }
+    for (const JobRow& row : listing.RowsOf(job)) Print(layout.Line(row));
   }));
   Print(header);
   return {};

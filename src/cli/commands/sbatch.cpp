@@ -1,9 +1,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <filesystem>
 #include <thread>
 
+#include "cli/client/events.h"
 #include "cli/commands/commands.h"
 #include "cli/options/batch_script.h"
 #include "cli/options/components.h"
@@ -153,17 +155,32 @@ Result<v1::SubmitReply> Submit(const v1::SubmitRequest& request, Client& client)
   }
 }
 
+int StatusOf(const v1::WaitReply& end) {
+  if (end.exit().signal() == 0 && end.exit().code() != 0) return end.exit().code();
+  return end.state() == v1::JOB_COMPLETED ? 0 : 1;
+}
+
+// Of a heterogeneous job, the highest status of a component counts.
 Verdict AwaitEnd(uint32_t id, Client& client) {
   Flush();
-  v1::JobRef job;
-  job.set_id(id);
-  const auto end = client.Call(kWait, job);
-  if (!end.ok())
+  v1::WatchJobsRequest request;
+  request.mutable_filter()->add_jobs()->set_id(id);
+  while (true) {
+    std::optional<int> status;
+    Unfinished left;
+    const Status watched = FollowJobs(request, client, [&](const v1::JobEventPage& page) {
+      for (const v1::JobEvent& event : page.events()) {
+        if (event.job().status().has_het()) left.Note(event.job());
+        if (event.has_outcome()) status = std::max(status.value_or(0), StatusOf(event.outcome()));
+      }
+      return !status || !left.empty();
+    });
+    if (watched.ok()) return Verdict::Exit(status.value_or(1));
+    // The store was restored from a backup. Without a cursor it says how the job stands.
+    if (watched.refusal().error() == Error::kInvalidCursor) continue;
     return WithErrorStatus(
-        Verdict::Failed(fmt::format("Waiting for job {}: ", id), end.refusal(), true));
-  if (end->exit().signal() == 0 && end->exit().code() != 0)
-    return Verdict::Exit(end->exit().code());
-  return Verdict::Exit(end->state() == v1::JOB_COMPLETED ? 0 : 1);
+        Verdict::Failed(fmt::format("Waiting for job {}: ", id), watched.refusal(), true));
+  }
 }
 
 void Announce(const Submission& submission, const v1::SubmitReply& reply,
@@ -173,6 +190,7 @@ void Announce(const Submission& submission, const v1::SubmitReply& reply,
     if (options.verbose) return Say(fmt::format("{}: {}", kind, text));
     if (!options.quiet) Advise(kind, text);
   };
+  SayMessages(reply.messages());
   for (const std::string& warning : submission.warnings) advise("warning", warning);
   for (const std::string& hint : reply.hints()) advise("hint", hint);
   if (options.quiet) return;
@@ -185,6 +203,8 @@ void Announce(const Submission& submission, const v1::SubmitReply& reply,
 
 Verdict Sbatch(Words words, Client& client) {
   ForgetParentJob();
+  // The client has it already. In the job it would expire, and make every srun fail.
+  unsetenv("SLURM_JWT");
   Submission submission;
   RETURN_IF_REFUSED(Prepare(words, client, submission));
   if (submission.options.test_only) return EstimateStart(submission.request, client);

@@ -72,8 +72,8 @@ constexpr Subcommand kSubcommands[] = {
   {{"show", 3}, Show, 1, kAny, "THING [NAME]",
    "job, node, partition, reservation, licenses, config..."},
   {{"update", 1}, Update, 0, kAny, "KEY=VALUE...", "change a job, node, partition or reservation"},
-  {{"create", 2}, Create, 0, kAny, "KEY=VALUE...", "add a partition or reservation"},
-  {{"delete", 3}, Delete, 0, kAny, "THING=NAME", "remove a partition or reservation"},
+  {{"create", 2}, Create, 0, kAny, "KEY=VALUE...", "add nodes, a partition or reservation"},
+  {{"delete", 3}, Delete, 0, kAny, "THING=NAME", "remove nodes, a partition or reservation"},
   {{"hold", 4}, Hold, 1, kAny, "JOBS", "keep jobs from starting"},
   {{"holdu", 5}, HoldForUser, 1, kAny},
   {{"uhold", 5}, HoldForUser, 1, kAny, "JOBS", "the same, and their owners may release them"},
@@ -92,6 +92,8 @@ constexpr Subcommand kSubcommands[] = {
    "once they are idle; also nextstate=DOWN|RESUME, reason=TEXT"},
   {{"reboot_nodes", 7}, Reboot, 0, 4},
   {{"cancel_reboot", 3}, CancelReboot, 0, 1, "NODES", "take that back"},
+  {{"token", 3}, IssueToken, 0, 2, "[KEY=VALUE...]",
+   "print a JWT for the API; username=USER, lifespan=SECONDS"},
   {{"ping", 3}, Ping, 0, 0, "", "say whether the controller answers"},
   {{"reconfigure", 3}, Reconfigure, 0, 0, "", "make the daemons read slurm.conf again"},
   {{"setdebug", 2}, SetDebug, 1, 1, "LEVEL", "set how much the controller logs"},
@@ -110,7 +112,7 @@ constexpr Subcommand kSubcommands[] = {
   {{"abort", 5}}, {{"errnumstr", 2}}, {{"fsdampeningfactor", 3}},
   {{"getaddrs", 3}}, {{"getent", 3}}, {{"listjobs", 5}}, {{"liststeps", 5}},
   {{"pidinfo", 3}}, {{"power", 3}}, {{"schedloglevel", 3}},
-  {{"setdebugflags", 9}}, {{"takeover", 8}}, {{"token", 3}},
+  {{"setdebugflags", 9}}, {{"takeover", 8}},
 };
 // clang-format on
 
@@ -151,7 +153,7 @@ constexpr Option<Session> kOptions[] = {
   {"local", 0, "", "", "", Ignore},
   {"sibling", 0, "", "", "", Ignore},
   {"uid", 'u', "USER", "", "", Refuse},
-  {"json", 0, "[PARSER]", "", "", Refuse},
+  {"json", 0, "[PARSER]", "", "JSON in the shape of Slurm's v0.0.45", StoreJson<&Session::json>},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
 // clang-format on
@@ -189,7 +191,7 @@ Verdict Ping(Session& session, Words) {
 }  // namespace scontrol
 
 Verdict Scontrol(Words words, Client& client) {
-  scontrol::Session session{.client = client};
+  scontrol::Session session{.client = client, .command_line = words};
   const Syntax syntax{.synopsis = "[OPTION...] [COMMAND]",
                       .help_letter = 'h',
                       .print_more_help = scontrol::PrintSubcommands};

@@ -10,10 +10,12 @@ namespace sluice::cli::scontrol {
 // What lasts from one subcommand to the next when they are read from standard input.
 struct Session {
   Client& client;
+  Words command_line;
   std::string clusters;
   bool all = false;
   bool details = false;
   bool future = false;
+  bool json = false;
   bool one_line = false;
   bool quiet = false;
   bool finished = false;
@@ -33,6 +35,9 @@ Verdict Delete(Session& session, Words words);
 Verdict Reboot(Session& session, Words words);
 Verdict CancelReboot(Session& session, Words words);
 Verdict ListPids(Session& session, Words words);
+Verdict CreateNodes(Session& session, Words words);
+Verdict DeleteNodes(Session& session, Words words);
+Verdict IssueToken(Session& session, Words words);
 
 Verdict Hold(Session& session, Words words);
 Verdict HoldForUser(Session& session, Words words);
@@ -55,6 +60,14 @@ Verdict UpdateReservation(Session& session, Words words);
 Verdict ShowReservations(Session& session, Operand operand);
 Verdict ShowLicenses(Session& session, Operand operand);
 Verdict ShowTopology(Session& session, Operand operand);
+
+// With --json, what does not exist is left out of the list.
+Verdict ShowJobsAsJson(Session& session, Operand operand);
+Verdict ShowStepsAsJson(Session& session, Operand operand);
+Verdict ShowNodesAsJson(Session& session, Operand operand);
+Verdict ShowPartitionsAsJson(Session& session, Operand operand);
+Verdict ShowReservationsAsJson(Session& session, Operand operand);
+Verdict ShowLicensesAsJson(Session& session, Operand operand);
 
 // Says that there is nothing to show, on standard output as Slurm does.
 Verdict Nothing(const Session& session, std::string_view line, int status);

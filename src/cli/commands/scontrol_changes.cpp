@@ -106,7 +106,7 @@ constexpr Entity kEntities[] = {
     {{"StepId", 4}, nullptr, UpdateStep},
     {{"ReservationName", 3}, CreateReservation, UpdateReservation, DeleteReservation},
     {{"PartitionName", 3}, CreatePartition, UpdatePartition, DeletePartition},
-    {{"NodeName", 4}, nullptr, UpdateNodes},
+    {{"NodeName", 4}, CreateNodes, UpdateNodes, DeleteNodes},
     {{"FrontendName", 2}},
     {{"SlurmctldDebug", 2}, nullptr, UpdateLogLevel},
     {{"SuspendExcNodes", 11}},

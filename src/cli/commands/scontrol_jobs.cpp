@@ -1,4 +1,6 @@
 // The subcommands of scontrol that act on jobs.
+#include <algorithm>
+
 #include "cli/commands/scontrol.h"
 #include "cli/options/selection.h"
 #include "common/job/job_state.h"
@@ -8,7 +10,15 @@ namespace sluice::cli::scontrol {
 namespace {
 
 Verdict ForJob(const Refusal& refusal, std::string_view id) {
-  return Verdict::Plain("{} for job {}", refusal.message(), id).WithHintsOf(refusal);
+  Verdict last = Verdict::Plain("{} for job {}", refusal.message(), id);
+  // Slurm names the causes of these only at submission. Other causes are the submit filter's.
+  constexpr Error kTerse[] = {Error::kAccountingPolicy, Error::kInvalidNodeName,
+                              Error::kInvalidPartition, Error::kNodeConfigUnavailable};
+  if (std::ranges::count(kTerse, refusal.error()) != 0) return std::move(last).WithHintsOf(refusal);
+  Verdict causes;
+  for (const std::string& cause : refusal.causes()) causes += Verdict::Error("{}", cause);
+  for (const std::string& hint : refusal.hints()) last = std::move(last).Hint("{}", hint);
+  return causes + last;
 }
 
 // Job ids, each perhaps after "JobId=", or "Name=NAME" for all the jobs of that name.

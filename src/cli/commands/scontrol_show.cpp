@@ -169,6 +169,7 @@ Verdict Daemons(Session& session, Operand) {
 struct Entity {
   Keyword keyword;
   Verdict (*show)(Session&, Operand);  // Null if Sluice has no such thing.
+  Verdict (*show_as_json)(Session&, Operand) = nullptr;
 };
 
 constexpr Entity kEntities[] = {
@@ -178,16 +179,16 @@ constexpr Entity kEntities[] = {
     {{"hostnames", 5}, Hostnames},
     {{"hostlist", 5}, Hostlist<false>},
     {{"hostlistsorted", 9}, Hostlist<true>},
-    {{"jobs", 1}, Jobs},
-    {{"jobid", 1}, Jobs},
-    {{"nodes", 1}, Nodes},
-    {{"nodename", 1}, Nodes},
-    {{"partitions", 2}, Partitions},
-    {{"partitionname", 2}, Partitions},
-    {{"steps", 1}, Steps},
-    {{"licenses", 1}, ShowLicenses},
-    {{"reservations", 1}, ShowReservations},
-    {{"reservationname", 1}, ShowReservations},
+    {{"jobs", 1}, Jobs, ShowJobsAsJson},
+    {{"jobid", 1}, Jobs, ShowJobsAsJson},
+    {{"nodes", 1}, Nodes, ShowNodesAsJson},
+    {{"nodename", 1}, Nodes, ShowNodesAsJson},
+    {{"partitions", 2}, Partitions, ShowPartitionsAsJson},
+    {{"partitionname", 2}, Partitions, ShowPartitionsAsJson},
+    {{"steps", 1}, Steps, ShowStepsAsJson},
+    {{"licenses", 1}, ShowLicenses, ShowLicensesAsJson},
+    {{"reservations", 1}, ShowReservations, ShowReservationsAsJson},
+    {{"reservationname", 1}, ShowReservations, ShowReservationsAsJson},
     {{"topology", 1}, ShowTopology},
     {{"assoc_mgr", 2}},
     {{"bbstat", 2}},
@@ -216,7 +217,9 @@ Verdict Show(Session& session, Words words) {
   if (words.size() > (operand ? 1 : 2))
     return Verdict::Plain("too many arguments for keyword:show");
   if (words.size() == 2) operand = words[1];
-  return entity->show(session, operand);
+  if (!session.json) return entity->show(session, operand);
+  if (entity->show_as_json != nullptr) return entity->show_as_json(session, operand);
+  return Unsupported(fmt::format("show {} --json", entity->keyword.name));
 }
 
 Verdict Completing(Session& session, Words) {

@@ -1,4 +1,7 @@
 #include "cli/commands/commands.h"
+#include "cli/commands/json_listings.h"
+#include "cli/format/json_records.h"
+#include "cli/format/json_report.h"
 #include "cli/format/node_fields.h"
 #include "cli/format/reservation_text.h"
 
@@ -63,7 +66,7 @@ constexpr Option<Query> kOptions[] = {
   {"noconvert", 0, "", "", "", Ignore},
   {"federation", 0, "", "", "", Ignore},
   {"local", 0, "", "", "", Ignore},
-  {"json", 0, "[PARSER]", "", "", Refuse},
+  {"json", 0, "[PARSER]", "", "JSON in the shape of Slurm's v0.0.45", StoreJson<&Query::json>},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
 // clang-format on
@@ -99,7 +102,27 @@ Verdict ListReservations(const Query& query, Client& client) {
   return {};
 }
 
-Verdict List(const Query& query, const NodeTest& in_state, Client& client) {
+// As in Slurm, nodes that differ in their features alone share a record.
+Verdict ListAsJson(v1::ClusterDescription cluster, Grouping grouping, Words words, Client& client) {
+  constexpr std::string_view kAlike =
+      "Partition,StateComplete,Gres,GresUsed,Reason,Reservation,Comment,Extra,CPUs,Memory";
+  grouping.shown.clear();
+  for (const Field<NodeGroup>& field : NodeFields()) {
+    if (ListContains(kAlike, field.name)) grouping.shown.push_back(&field);
+  }
+  grouping.exact = true;
+  ASSIGN_OR_RETURN(const Settings* settings, client.settings());
+  for (v1::Node& node : *cluster.mutable_nodes()) {
+    if (node.port() == 0) node.set_port(settings->slurmd_port);
+  }
+  JsonReport report("sinfo", words, settings->cluster_name);
+  for (const NodeGroup& group : GroupNodes(cluster, grouping))
+    WriteNodeGroup(group, report.NextRecord());
+  report.Finish();
+  return {};
+}
+
+Verdict List(const Query& query, const NodeTest& in_state, Words words, Client& client) {
   v1::DescribeRequest request;
   request.set_nodes(query.nodes);
   request.set_all_partitions(query.all || !query.partitions.empty());
@@ -121,12 +144,13 @@ Verdict List(const Query& query, const NodeTest& in_state, Client& client) {
     if (node.not_responding() ? query.only_responding : query.only_dead) return false;
     return query.reasons && query.states.empty() ? IsOutOfService(node) : in_state(node);
   };
-  table.Write(GroupNodes(*cluster, {.shown = table.ShownFields(),
-                                    .partitions = query.partitions,
-                                    .wanted = wanted,
-                                    .exact = query.exact,
-                                    .line_per_node = query.per_node}),
-              !query.no_header);
+  const Grouping grouping{.shown = table.ShownFields(),
+                          .partitions = query.partitions,
+                          .wanted = wanted,
+                          .exact = query.exact,
+                          .line_per_node = query.per_node};
+  if (query.json) return ListAsJson(*cluster, grouping, words, client);
+  table.Write(GroupNodes(*cluster, grouping), !query.no_header);
   return {};
 }
 
@@ -139,7 +163,9 @@ Verdict Sinfo(Words words, Client& client) {
   ASSIGN_OR_RETURN(const NodeTest in_state, ParseStateFilter(query.states));
   RETURN_IF_REFUSED(ExpandHostlist(query.nodes));
   return Present(query, client, [&] {
-    return query.reservations ? ListReservations(query, client) : List(query, in_state, client);
+    if (!query.reservations) return List(query, in_state, words, client);
+    return query.json ? PrintReservationsAsJson("", words, client)
+                      : ListReservations(query, client);
   });
 }
 

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "cli/commands/commands.h"
+#include "cli/commands/json_listings.h"
 #include "cli/format/queue_fields.h"
 #include "cli/options/selection.h"
 #include "common/job/job_state.h"
@@ -82,7 +83,7 @@ constexpr Option<Query> kOptions[] = {
   {"federation", 0, "", "", "", Ignore},
   {"local", 0, "", "", "", Ignore},
   {"sibling", 0, "", "", "", Ignore},
-  {"json", 0, "[PARSER]", "", "", Refuse},
+  {"json", 0, "[PARSER]", "", "JSON in the shape of Slurm's v0.0.45", StoreJson<&Query::json>},
   {"yaml", 0, "[PARSER]", "", "", Refuse},
 };
 // clang-format on
@@ -194,7 +195,7 @@ std::vector<JobRow> JobRows(const JobList& list, const Query& query, const v1::J
       if (query.partitions.empty() || ListContains(query.partitions, partition)) add(row);
     }
   }
-  if (!query.unique_tasks) RejoinWaitingTasks(rows);
+  if (!query.unique_tasks && !query.json) RejoinWaitingTasks(rows);
   return rows;
 }
 
@@ -225,7 +226,7 @@ Verdict Squeue(Words words, Client& client) {
   for (const JobName& name : names) *request.mutable_filter()->add_jobs() = name.ref;
   RETURN_IF_REFUSED(BuildFilter(query, client, *request.mutable_filter()));
   request.set_all_partitions(query.all || !names.empty());
-  request.set_brief(!query.steps && table.UsesOnly(kBrief));
+  request.set_brief(!query.steps && !query.json && table.UsesOnly(kBrief));
 
   return Present(query, client, [&]() -> Verdict {
     const auto list = client.ListJobs(request);
@@ -233,9 +234,10 @@ Verdict Squeue(Words words, Client& client) {
     ASSIGN_OR_RETURN(Display display, CurrentDisplay(client));
     display.units.convert = !query.keep_units;
     display.expand_patterns = query.expand_patterns;
-    table.Write(query.steps ? StepRows(*list, names, display)
-                            : JobRows(*list, query, request.filter(), display),
-                !query.no_header);
+    const std::vector<JobRow> rows = query.steps ? StepRows(*list, names, display)
+                                                 : JobRows(*list, query, request.filter(), display);
+    if (query.json) return (query.steps ? PrintStepsAsJson : PrintJobsAsJson)(rows, words, client);
+    table.Write(rows, !query.no_header);
     return {};
   });
 }

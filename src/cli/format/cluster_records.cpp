@@ -21,28 +21,6 @@ std::string MemoryLimit(std::string_view key, Mebibytes per_cpu, Mebibytes per_n
   return fmt::format("{}PerNode={}", key, per_node == 0 ? "UNLIMITED" : std::to_string(per_node));
 }
 
-std::string JobDefaults(const Spec& spec) {
-  std::vector<std::string> items;
-  if (const auto cpus = spec.default_cpus_per_gpu()) {
-    items.push_back(fmt::format("DefCpuPerGPU={}", cpus));
-  }
-  if (const auto memory = spec.default_memory_per_gpu()) {
-    items.push_back(fmt::format("DefMemPerGPU={}", memory));
-  }
-  return OrNull(Join(items));
-}
-
-std::string_view Exclusive(const Spec& spec) {
-  if (spec.oversubscribe() == Spec::OVERSUBSCRIBE_EXCLUSIVE) return "NODE";
-  return spec.exclusive_user() ? "USER" : "NO";
-}
-
-std::string_view StateWord(const Spec& spec) {
-  constexpr std::string_view kWords[] = {"UP", "DOWN", "DRAIN", "INACTIVE"};
-  const auto state = static_cast<size_t>(spec.state());
-  return state < std::size(kWords) ? kWords[state] : "UNKNOWN";
-}
-
 std::string KeptForSystem(const v1::Node& node) {
   std::vector<std::string> items;
   if (const auto cores = node.core_spec_count())
@@ -115,7 +93,7 @@ std::string PartitionRecord(const v1::Partition& partition, RecordStyle style) {
   record.Extend(" Default={} QoS={}", YesNo(spec.is_default()), Or(spec.qos(), "N/A"));
   record.Line("DefaultTime={} DisableRootJobs={} Exclusive={} GraceTime={} Hidden={}",
               spec.has_default_time() ? FormatMinutes(spec.default_time()) : "NONE",
-              YesNo(spec.disable_root_jobs()), Exclusive(spec), spec.grace_seconds(),
+              YesNo(spec.disable_root_jobs()), ExclusiveText(spec), spec.grace_seconds(),
               YesNo(spec.hidden()));
   record.Line("MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={} MaxCPUsPerSocket={}",
               CountOrUnlimited(spec.max_nodes()), FormatMinutes(spec.max_time()), spec.min_nodes(),
@@ -128,10 +106,10 @@ std::string PartitionRecord(const v1::Partition& partition, RecordStyle style) {
   record.Line("OverTimeLimit={} PreemptMode={}",
               spec.has_over_time_limit() ? CountOrUnlimited(spec.over_time_limit()) : "NONE",
               PreemptModeText(partition));
-  record.Line("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}", StateWord(spec),
+  record.Line("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}", StateText(spec),
               partition.total_cpus(), partition.total_nodes(),
               ToUpper(Or(spec.select_type_parameters(), "NONE")));
-  record.Line("JobDefaults={}", JobDefaults(spec));
+  record.Line("JobDefaults={}", OrNull(JobDefaultsText(spec)));
   record.Line("{} {}",
               MemoryLimit("DefMem", spec.default_memory_per_cpu(), spec.default_memory_per_node()),
               MemoryLimit("MaxMem", spec.max_memory_per_cpu(), spec.max_memory_per_node()));

@@ -76,40 +76,6 @@ std::string State(const NodeGroup& group) {
 }
 int64_t Rank(const NodeGroup& group) { return StateRank(Sample(group)); }
 
-// Nodes or CPUs: allocated, idle and other.
-struct Tally {
-  int64_t allocated = 0;
-  int64_t idle = 0;
-  int64_t other = 0;
-
-  std::string Text() const {
-    return fmt::format("{}/{}/{}/{}", allocated, idle, other, allocated + idle + other);
-  }
-};
-
-Tally NodeTally(const NodeGroup& group) {
-  Tally tally;
-  for (const Node* node : group.nodes) {
-    const bool busy = node->allocated_cpus() > 0 || node->completing();
-    const bool idle = node->state() == Node::IDLE && !IsOutOfService(*node);
-    ++(busy ? tally.allocated : idle ? tally.idle : tally.other);
-  }
-  return tally;
-}
-
-Tally CpuTally(const NodeGroup& group) {
-  Tally tally;
-  for (const Node* node : group.nodes) {
-    const int64_t allocated = std::min<int64_t>(node->allocated_cpus(), Cpus(*node));
-    const int64_t usable = IsOutOfService(*node) ? 0 : node->effective_cpus();
-    const int64_t idle = std::max<int64_t>(usable - allocated, 0);
-    tally.allocated += allocated;
-    tally.idle += idle;
-    tally.other += Cpus(*node) - allocated - idle;
-  }
-  return tally;
-}
-
 int64_t NodeCount(const NodeGroup& group) { return std::ssize(group.nodes); }
 
 std::string NodeList(const NodeGroup& group) {
@@ -228,6 +194,29 @@ std::string KeyOf(const NodeGroup& single, const Grouping& grouping) {
 
 std::span<const Field<NodeGroup>> NodeFields() { return kNodeFields; }
 
+Tally NodeTally(const NodeGroup& group) {
+  Tally tally;
+  for (const Node* node : group.nodes) {
+    const bool busy = node->allocated_cpus() > 0 || node->completing();
+    const bool idle = node->state() == Node::IDLE && !IsOutOfService(*node);
+    ++(busy ? tally.allocated : idle ? tally.idle : tally.other);
+  }
+  return tally;
+}
+
+Tally CpuTally(const NodeGroup& group) {
+  Tally tally;
+  for (const Node* node : group.nodes) {
+    const int64_t allocated = std::min<int64_t>(node->allocated_cpus(), Cpus(*node));
+    const int64_t usable = IsOutOfService(*node) ? 0 : node->effective_cpus();
+    const int64_t idle = std::max<int64_t>(usable - allocated, 0);
+    tally.allocated += allocated;
+    tally.idle += idle;
+    tally.other += Cpus(*node) - allocated - idle;
+  }
+  return tally;
+}
+
 std::vector<NodeGroup> GroupNodes(const v1::ClusterDescription& cluster, const Grouping& grouping) {
   std::unordered_map<std::string_view, std::vector<const Node*>> members;
   for (const Node& node : cluster.nodes()) {
@@ -301,6 +290,28 @@ std::string GresUsedText(const Node& node) {
     items.push_back(ShowGres(share, share.name() == "gpu" || !share.devices().empty()));
   }
   return OrNull(Join(items));
+}
+
+std::string JobDefaultsText(const v1::PartitionSpec& spec) {
+  std::vector<std::string> items;
+  if (const auto cpus = spec.default_cpus_per_gpu()) {
+    items.push_back(fmt::format("DefCpuPerGPU={}", cpus));
+  }
+  if (const auto memory = spec.default_memory_per_gpu()) {
+    items.push_back(fmt::format("DefMemPerGPU={}", memory));
+  }
+  return Join(items);
+}
+
+std::string_view ExclusiveText(const v1::PartitionSpec& spec) {
+  if (spec.oversubscribe() == v1::PartitionSpec::OVERSUBSCRIBE_EXCLUSIVE) return "NODE";
+  return spec.exclusive_user() ? "USER" : "NO";
+}
+
+std::string_view StateText(const v1::PartitionSpec& spec) {
+  constexpr std::string_view kWords[] = {"UP", "DOWN", "DRAIN", "INACTIVE"};
+  const auto state = static_cast<size_t>(spec.state());
+  return state < std::size(kWords) ? kWords[state] : "UNKNOWN";
 }
 
 std::string CountOrUnlimited(uint32_t count) {

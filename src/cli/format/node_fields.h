@@ -21,6 +21,18 @@ struct NodeGroup {
 
 std::span<const Field<NodeGroup>> NodeFields();
 
+// Nodes or CPUs: allocated, idle and other.
+struct Tally {
+  int64_t allocated = 0;
+  int64_t idle = 0;
+  int64_t other = 0;
+
+  int64_t total() const { return allocated + idle + other; }
+  std::string Text() const { return fmt::format("{}/{}/{}/{}", allocated, idle, other, total()); }
+};
+Tally NodeTally(const NodeGroup& group);
+Tally CpuTally(const NodeGroup& group);
+
 struct Grouping {
   std::vector<const Field<NodeGroup>*> shown;
   std::string partitions;  // A list; empty is all of them.
@@ -36,6 +48,9 @@ std::string UserName(uint32_t uid);
 std::string OverSubscribeText(const v1::PartitionSpec& spec);
 std::string PreemptModeText(const v1::Partition& partition);
 std::string GresUsedText(const v1::Node& node);
+std::string_view ExclusiveText(const v1::PartitionSpec& spec);
+std::string_view StateText(const v1::PartitionSpec& spec);
+std::string JobDefaultsText(const v1::PartitionSpec& spec);
 std::string CountOrUnlimited(uint32_t count);
 
 }  // namespace sluice::cli

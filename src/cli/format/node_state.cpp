@@ -76,6 +76,7 @@ struct Flag {
 constexpr Flag kFlags[] = {
     {"COMPLETING", Has<&Node::completing>, 32},
     {"DRAIN", Has<&Node::drain>, 16},
+    {"DYNAMIC_NORM", Has<&Node::dynamic>, 8192},
     {"INVALID_REG", Has<&Node::invalid_registration>, 1024},
     {"FAIL", Has<&Node::fail>, 128},
     {"MAINTENANCE", Has<&Node::maintenance>, 256},

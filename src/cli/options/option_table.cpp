@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "cli/format/json_report.h"
+#include "cli/options/summary.h"
 #include "common/base/strings.h"
 #include "common/base/version.h"
 
@@ -16,6 +18,8 @@ constexpr int kFirstLongCode = 256;
 
 enum Standard : uint8_t { kHelp, kUsage, kVersion };
 
+std::string_view the_summary;
+
 std::string_view FirstName(const OptionSpec& spec) { return SplitOnce(spec.names, '|').first; }
 
 int ArgumentKind(const OptionSpec& spec) {
@@ -24,6 +28,8 @@ int ArgumentKind(const OptionSpec& spec) {
 }
 
 void PrintHelp(std::span<const OptionSpec> specs) {
+  if (!the_summary.empty())
+    PrintLine("{}{}.", ToUpper(the_summary.substr(0, 1)), the_summary.substr(1));
   Print("\nOptions:\n");
   for (const OptionSpec& spec : specs) {
     if (spec.help.empty()) continue;
@@ -35,9 +41,22 @@ void PrintHelp(std::span<const OptionSpec> specs) {
   }
 }
 
+void PrintTable(std::span<const OptionSpec> specs) {
+  constexpr std::string_view kUses[] = {"works", "ignored", "refused"};
+  for (const OptionSpec& spec : specs) {
+    if (spec.names.empty()) continue;
+    PrintLine("{}\t{}\t{}\t{}\t{}\t{}", kUses[static_cast<size_t>(spec.use)], spec.names,
+              spec.letter != 0 ? std::string(1, spec.letter) : "", spec.value, spec.variables,
+              spec.help);
+  }
+}
+
 Verdict Answer(Standard request, const Syntax& syntax, std::span<const OptionSpec> specs) {
   if (request == kVersion) {
     PrintLine("slurm {}", kSlurmVersion);
+  } else if (request == kUsage && optarg != nullptr) {
+    if (optarg != std::string_view("table")) return Verdict::Error("--usage takes only `table`");
+    PrintTable(specs);
   } else {
     PrintLine("Usage: {} {}", ProgramName(), syntax.synopsis);
     if (request == kHelp) PrintHelp(specs);
@@ -73,6 +92,8 @@ bool MeansOff(std::string_view value) {
 
 }  // namespace
 
+void SetSummary(std::string_view summary) { the_summary = summary; }
+
 std::vector<char*> ArgumentVector(std::vector<std::string>& words) {
   std::vector<char*> argv;
   for (std::string& word : words) argv.push_back(word.data());
@@ -84,7 +105,8 @@ Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words
                   ScannedWords& scanned) {
   std::vector<OptionSpec> all(specs.begin(), specs.end());
   all.push_back({"help", syntax.help_letter, "", "", "show this help"});
-  all.push_back({"usage", 0, "", "", "show the form of the command"});
+  all.push_back(
+      {"usage", 0, "[table]", "", "show the form of the command, or its options for a script"});
   all.push_back({"version", 'V', "", "", "show the release of Slurm that Sluice follows"});
   const GetoptTable table(all, syntax.stops_at_operand);
 
@@ -126,6 +148,18 @@ ScannedWords ScanEnvironment(std::span<const OptionSpec> specs) {
     }
   }
   return scanned;
+}
+
+Verdict CheckParser(std::string_view parser) {
+  if (parser == "list") {
+    PrintLine("data_parser/{}", kParserVersion);
+    return Verdict::Exit(0);
+  }
+  const auto [name, flags] = SplitOnce(parser, '+');
+  const std::string_view version = SplitOnce(name, '/').second.value_or(name);
+  const bool known = version.empty() || version == "latest" || version == kParserVersion;
+  if (known && flags.value_or("fast") == "fast") return {};
+  return Unsupported(fmt::format("--json={}", parser)).Hint("it writes {}", kParserVersion);
 }
 
 Verdict Unsupported(std::string_view what) {

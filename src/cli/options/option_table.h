@@ -25,6 +25,8 @@ struct Given {
 };
 
 struct OptionSpec {
+  enum class Use : uint8_t { kWorks, kIgnored, kRefused };
+
   // "jobs|job": the long name, then its other spellings. Empty if there is only a variable.
   std::string_view names;
   char letter;
@@ -34,6 +36,7 @@ struct OptionSpec {
   std::string_view variables;
   // Empty for an option that the help leaves out.
   std::string_view help;
+  Use use = Use::kWorks;
 };
 
 template <typename State>
@@ -66,10 +69,26 @@ struct ScannedWords {
 std::vector<char*> ArgumentVector(std::vector<std::string>& words);
 
 // Reads words with getopt_long, which reports mistakes itself. Answers --help, --usage and
-// --version.
+// --version. `--usage=table` prints the options with tabs between their parts, which is what the
+// manual pages, the completion and docs/compatibility.md are made from.
 Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words words,
                   ScannedWords& scanned);
 ScannedWords ScanEnvironment(std::span<const OptionSpec> specs);
+
+// For an option of Slurm's that cannot change anything here.
+template <typename State>
+Verdict Ignore(State&, const Given&) {
+  return {};
+}
+
+// "WHAT is not supported by Sluice".
+Verdict Unsupported(std::string_view what);
+
+// For an option of Slurm's that Sluice lacks.
+template <typename State>
+Verdict Refuse(State&, const Given& given) {
+  return Unsupported(fmt::format("--{}", given.name));
+}
 
 template <typename State>
 class OptionTable {
@@ -77,7 +96,10 @@ class OptionTable {
   OptionTable(const Syntax& syntax, std::span<const Option<State>> options)
       : syntax_(syntax), options_(options.begin(), options.end()) {
     for (const Option<State>& o : options) {
-      specs_.push_back({o.names, o.letter, o.value, o.variables, o.help});
+      OptionSpec spec{o.names, o.letter, o.value, o.variables, o.help};
+      if (o.apply == &Ignore<State>) spec.use = OptionSpec::Use::kIgnored;
+      if (o.apply == &Refuse<State>) spec.use = OptionSpec::Use::kRefused;
+      specs_.push_back(spec);
     }
   }
 
@@ -150,19 +172,12 @@ Verdict Accumulate(State& state, const Given& given) {
   return {};
 }
 
-// For an option of Slurm's that cannot change anything here.
-template <typename State>
-Verdict Ignore(State&, const Given&) {
-  return {};
-}
-
-// "WHAT is not supported by Sluice".
-Verdict Unsupported(std::string_view what);
-
-// For an option of Slurm's that Sluice lacks.
-template <typename State>
-Verdict Refuse(State&, const Given& given) {
-  return Unsupported(fmt::format("--{}", given.name));
+// For --json[=PARSER], whose value may only name the one shape that Sluice writes.
+Verdict CheckParser(std::string_view parser);
+template <auto kMember, typename State>
+Verdict StoreJson(State& state, const Given& given) {
+  state.*kMember = true;
+  return CheckParser(given.value);
 }
 
 }  // namespace sluice::cli

@@ -57,6 +57,14 @@ v1::SubmitRequest SubmissionOf(std::span<const JobOptions> components) {
   return request;
 }
 
+void SayMessages(const google::protobuf::RepeatedPtrField<std::string>& messages) {
+  for (const std::string& message : messages) {
+    for (const std::string_view line : Split(message, '\n')) {
+      if (!line.empty()) Say(line);
+    }
+  }
+}
+
 Verdict EstimateStart(const v1::SubmitRequest& request, Client& client) {
   const auto reply = client.Call(kEstimate, request);
   if (reply.ok()) {
@@ -143,6 +151,7 @@ void Allocation::Refresh() {
     }
     const v1::Allocation& allocation = **item;
     jobs_.assign(allocation.jobs().begin(), allocation.jobs().end());
+    SayMessages(allocation.messages());
     hints_.insert(hints_.end(), allocation.hints().begin(), allocation.hints().end());
   }
 }

@@ -18,6 +18,9 @@ std::string NewRequestId();
 // The request for a job with these components.
 v1::SubmitRequest SubmissionOf(std::span<const JobOptions> components);
 
+// What the site's submit filter has to say, which not even --quiet hides.
+void SayMessages(const google::protobuf::RepeatedPtrField<std::string>& messages);
+
 // For --test-only.
 Verdict EstimateStart(const v1::SubmitRequest& request, Client& client);
 

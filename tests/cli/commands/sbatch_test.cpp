@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "common/base/strings.h"
+#include "sluice/v1/event_service.pb.h"
 #include "tests/cli/fake_controller.h"
 
 namespace sluice::cli {
@@ -126,14 +127,14 @@ TEST_F(SbatchTest, ACallerMayChooseTheStatusOfARefusal) {
 }
 
 TEST_F(SbatchTest, WaitOutlastsARestartAndReturnsTheJobsStatus) {
-  v1::WaitReply end;
-  end.set_state(v1::JOB_FAILED);
-  end.mutable_exit()->set_code(42);
   controller_.Expect({.end = FakeController::Answer::End::kHangUp});
-  controller_.Reply(end);
+  controller_.Reply<v1::JobEventPage>("cursor: 'a-4' events { job { id: 7 } }");
+  controller_.Reply<v1::JobEventPage>(
+      "cursor: 'a-9' events { outcome { state: JOB_FAILED exit { code: 42 } } }");
   const auto outcome = Submit({"--wait", "--parsable"});
   EXPECT_EQ(outcome.out, "7\n");
   EXPECT_EQ(outcome.status, 42);
+  EXPECT_EQ(controller_.LastRequest<v1::WatchJobsRequest>().cursor(), "a-4");
 }
 
 TEST_F(SbatchTest, TheScriptIsToldThePartsOfAMemoryBinding) {
