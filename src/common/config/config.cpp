@@ -37,6 +37,9 @@ Status AddPartition(const Line& line, v1::PartitionSpec& defaults, Config& confi
     return {};
   }
   if (spec.name().empty()) return Invalid("PartitionName names no partition");
+  if (spec.name().find('=') != std::string::npos)
+    return Invalid("partition \"{}\" has = in its name", spec.name())
+        .Hint("quote each value by itself");
   RETURN_IF_REFUSED(ResolveNodeNames(config, spec.nodes()));
   for (v1::PartitionSpec& earlier : config.partitions) {
     if (earlier.name() == spec.name()) return Invalid("partition {} is defined twice", spec.name());
@@ -68,6 +71,11 @@ Status ApplyDeferred(const conf::Files& files, std::vector<Deferred> lines, Conf
 Status ReadDatabaseConf(const conf::Files& files, Settings& settings) {
   const std::string path = conf::Beside(settings.path, "slurmdbd.conf");
   if (!files.Exists(path)) return {};
+  // It holds a password, so few who check a configuration can read it.
+  if (files.is_reviewed() && !files.Read(path).ok()) {
+    settings.warnings.push_back(fmt::format("{} cannot be read, so it is not checked", path));
+    return {};
+  }
   return conf::ReadLines(files, path, settings.cluster_name, [&](const Line& line) -> Status {
     // Other lines may hold a password, which must not get into a message.
     const bool tracks = EqualsIgnoringCase(line.FirstKey(), "TrackWCKey");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string_view>
 
 #include "common/base/result.h"
@@ -32,7 +33,7 @@ Status SetTresWeights(std::string_view text, Settings& settings);
 Status SetUsageResetPeriod(std::string_view text, Settings& settings);
 Status CheckSelectType(std::string_view text, Settings& settings);
 
-// Derives what depends on several keys, and checks what the whole file must give.
-Status Complete(Settings& settings);
+// Each derives what depends on several keys, or checks what the whole file must give.
+std::span<Status (*const)(Settings&)> CompletingSteps();
 
 }  // namespace sluice::conf

@@ -77,9 +77,7 @@ Status ReadTopologyConf(const Files& files, Config& config) {
   }
   RETURN_IF_REFUSED(ReadLines(files, path, config.settings.cluster_name,
                               [&](const Line& line) { return AddSwitch(line, config); }));
-  if (Status made = MakeForest(config.switches); !made.ok())
-    return std::move(made).refusal().At(path);
-  return {};
+  return files.Judge({.file = path}, MakeForest(config.switches));
 }
 
 }  // namespace sluice::conf

@@ -1,0 +1,1 @@
+sluice_library(sluice_cli_site . sluice_cli_client sluice_cli_options)
