@@ -1,5 +1,6 @@
 // The Site service.
 #include "common/base/users.h"
+#include "common/config/config_proof.h"
 #include "common/daemon/log.h"
 #include "ctld/rpc/backend.h"
 #include "ctld/rpc/jwt.h"
@@ -48,7 +49,16 @@ Status ServeIssueToken(Backend& backend, Request& request) {
 
 Status ServeConfigFiles(Backend& backend, Request& request) {
   backend.engine.Post([&backend, call = request.call](Turn& turn) {
-    Answer(turn, call, backend.config.Files(turn.state()));
+    Result<v1::ConfigFiles> files = backend.config.Files(turn.state());
+    if (!files.ok()) return Answer(turn, call, std::move(files));
+    ThenRead(backend, turn, call, [&backend, call, reply = *std::move(files)]() mutable -> Status {
+      ASSIGN_OR_RETURN(
+          *reply.mutable_proof(),
+          backend.authenticator.Sign(conf::kConfigProofMethod,
+                                     conf::ProofSubject(call->credential(), reply.files())));
+      call->Reply(reply.SerializeAsString());
+      return {};
+    });
   });
   return {};
 }
