@@ -3,7 +3,7 @@ alice$ export $(scontrol token); python3 /srv/prefix/share/sluice/api_example.py
 | submitted job 1
 | runs on n1
 | ended as JOB_CANCELLED
-| alice|CANCELLED by 1001
+| alice|CANCELLED by 2001
 alice$ SLURM_JWT=$(scontrol token | cut -d= -f2 | sed 's/^e/f/') python3 /srv/prefix/share/sluice/api_example.py localhost:6817
 ! UNAUTHENTICATED: Protocol authentication error
 ? 1

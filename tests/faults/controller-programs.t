@@ -16,7 +16,7 @@ alice$ sbatch -Q -W -w n1 -J "$(printf 'a\nb')" --wrap 'cat /srv/seen; exit 2'; 
 > await 'wc -l </srv/log/completed' 1; cat /srv/log/completed
 | 1 prolog_slurmctld alice n1
 | 1 epilog_slurmctld alice n1 2:0
-| JobId=1 UserId=alice(1001) GroupId=alice(1001) Name=a?b JobState=FAILED Partition=batch TimeLimit=60 StartTime=YYYY-MM-DDThh:mm:ss EndTime=YYYY-MM-DDThh:mm:ss NodeList=n1 NodeCnt=1 ProcCnt=1 WorkDir=/srv/home/alice ReservationName= Tres=cpu=1,mem=500M,node=1,billing=1 Account= QOS={*} WcKey= Cluster=test SubmitTime=YYYY-MM-DDThh:mm:ss EligibleTime=YYYY-MM-DDThh:mm:ss DerivedExitCode=0:0 ExitCode=2:0
+| JobId=1 UserId=alice(2001) GroupId=alice(2001) Name=a?b JobState=FAILED Partition=batch TimeLimit=60 StartTime=YYYY-MM-DDThh:mm:ss EndTime=YYYY-MM-DDThh:mm:ss NodeList=n1 NodeCnt=1 ProcCnt=1 WorkDir=/srv/home/alice ReservationName= Tres=cpu=1,mem=500M,node=1,billing=1 Account= QOS= WcKey= Cluster=test SubmitTime=YYYY-MM-DDThh:mm:ss EligibleTime=YYYY-MM-DDThh:mm:ss DerivedExitCode=0:0 ExitCode=2:0
 # A prolog that fails requeues a batch job and ends any other. No node is blamed.
 alice$ sbatch -Q -J bad --wrap 'touch ran'; await 'scontrol show job 2 | field Restarts' Restarts=1; scontrol show job 2 | grep -o 'PrologSlurmctld.*'
 > srun -J bad touch ran 2>/dev/null || echo refused; ls; sinfo -h -p batch -o %t; scancel 2

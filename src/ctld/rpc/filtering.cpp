@@ -204,7 +204,12 @@ void Filtering::Update(Backend& backend, const Request& request, v1::UpdateJobsR
   if (!is_on_) return then({{std::move(update)}});
   backend.engine.Post([this, &backend, request, update = std::move(update),
                        then = std::move(then)](Turn& turn) {
-    Result<std::vector<v1::Job>> jobs = ListJobs(turn.state(), update.filter());
+    // A job that is submitted while the script runs would be updated unseen.
+    const bool names_future_job = std::ranges::any_of(update.filter().jobs(), [&](const auto& job) {
+      return JobId{job.id()} > turn.state().last_job;
+    });
+    Result<std::vector<v1::Job>> jobs =
+        names_future_job ? Refusal(Error::kInvalidJobId) : ListJobs(turn.state(), update.filter());
     if (!jobs.ok()) return Answer(turn, request.call, Status(jobs.refusal()));
     // The core refuses the update of these anyway.
     std::erase_if(*jobs, [&](const v1::Job& job) { return !request.caller.MayActOn(job.spec()); });
