@@ -1,11 +1,14 @@
 #include "noded/cgroup_tree.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <vector>
 
 #include "common/base/file.h"
@@ -26,6 +29,22 @@ Status Enter(const std::string& tree, pid_t pid) {
   if (!members.valid() || !WriteAll(members.get(), fmt::to_string(pid)).ok())
     return SystemFailure(path);
   return {};
+}
+
+Result<std::string> TreeBesideDaemon(std::string_view node) {
+  ASSIGN_OR_RETURN(const std::string mountinfo, ReadFile("/proc/self/mountinfo"));
+  ASSIGN_OR_RETURN(const std::string membership, ReadFile("/proc/self/cgroup"));
+  return LocateCgroupTree(mountinfo, membership, node);
+}
+
+Result<std::string> TreeIn(const std::string& delegated, std::string_view node) {
+  std::error_code error;
+  const std::string parent = std::filesystem::canonical(delegated, error);
+  if (error) return Failure("{}: {}", delegated, error.message());
+  if (struct statfs info{};
+      statfs(parent.c_str(), &info) != 0 || info.f_type != CGROUP2_SUPER_MAGIC)
+    return Failure("{} is not in cgroup v2", delegated);
+  return fmt::format("{}/sluice-{}", parent, node);
 }
 
 }  // namespace
@@ -55,10 +74,10 @@ Result<std::string> LocateCgroupTree(std::string_view mountinfo, std::string_vie
   return Failure("cgroup v2 is not mounted");
 }
 
-Result<std::string> EnterCgroupTree(std::string_view node, pid_t nursery) {
-  ASSIGN_OR_RETURN(const std::string mountinfo, ReadFile("/proc/self/mountinfo"));
-  ASSIGN_OR_RETURN(const std::string membership, ReadFile("/proc/self/cgroup"));
-  ASSIGN_OR_RETURN(const std::string tree, LocateCgroupTree(mountinfo, membership, node));
+Result<std::string> EnterCgroupTree(std::string_view node, const std::string& delegated,
+                                    pid_t nursery) {
+  ASSIGN_OR_RETURN(const std::string tree,
+                   delegated.empty() ? TreeBesideDaemon(node) : TreeIn(delegated, node));
   Status entered = Enter(tree, nursery);
   if (entered.ok()) return tree;
   RemoveCgroupTree(tree);

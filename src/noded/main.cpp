@@ -1,5 +1,6 @@
 // sluiced, also installed as slurmd.
 #include <getopt.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 
@@ -9,6 +10,7 @@
 #include "noded/host.h"
 #include "noded/host/devices.h"
 #include "noded/node_daemon.h"
+#include "noded/node_line.h"
 
 namespace sluice::node {
 namespace {
@@ -25,7 +27,16 @@ Runs the jobs that the controller sends to this node.
   -N NAME    be the node NAME instead of the one that has this host's name
   -v         log in detail
   -V         print the version
-  --login    run no jobs; only vouch for this host's users under auth/slurm
+  -Z         join the cluster without a line in slurm.conf, with the hardware that -C prints
+  --conf WORDS
+             with -Z, more of the node's line, such as "Features=big RealMemory=64000"
+  --conf-server HOST[:PORT]
+             fetch slurm.conf and its siblings from the controller there
+  --slurm-user NAME
+             with --conf-server, trust a controller that runs as NAME, instead of slurm
+  --cgroup FOLDER
+             make the jobs' cgroups in that one, instead of beside the daemon's own
+  --login    run no jobs; only serve this host's commands, under auth/slurm or --conf-server
 )";
 
 Status PrintHardware(const DaemonOptions& options) {
@@ -35,12 +46,8 @@ Status PrintHardware(const DaemonOptions& options) {
                    DetectHardware(settings.ok() ? *settings : Settings()));
   const std::string hostname = Hostname();
   const std::string gpus = GresText(FindNvidiaGpus());
-  fmt::print(
-      "NodeName={} CPUs={} Boards={} SocketsPerBoard={} CoresPerSocket={} ThreadsPerCore={} "
-      "RealMemory={}{}\n",
-      SplitOnce(hostname, '.').first, hardware.cpus(), hardware.boards(), hardware.sockets(),
-      hardware.cores_per_socket(), hardware.threads_per_core(), hardware.memory(),
-      gpus.empty() ? "" : " Gres=" + gpus);
+  fmt::print("NodeName={} {} RealMemory={}{}\n", SplitOnce(hostname, '.').first,
+             ProcessorWords(hardware), hardware.memory(), gpus.empty() ? "" : " Gres=" + gpus);
   const v1::HostInfo host = DescribeHost();
   const int64_t up = host.daemon_start_time() - host.boot_time();
   fmt::print("UpTime={}-{:02}:{:02}:{:02}\n", up / 86'400, up / 3600 % 24, up / 60 % 60, up % 60);
@@ -48,8 +55,12 @@ Status PrintHardware(const DaemonOptions& options) {
 }
 
 Status Run(int argc, char** argv) {
-  constexpr int kLogin = 256;
-  constexpr option kLongOptions[] = {{"help", no_argument, nullptr, 'h'},
+  enum : uint16_t { kLogin = 256, kCgroup, kConf, kConfServer, kSlurmUser };
+  constexpr option kLongOptions[] = {{"cgroup", required_argument, nullptr, kCgroup},
+                                     {"conf", required_argument, nullptr, kConf},
+                                     {"conf-server", required_argument, nullptr, kConfServer},
+                                     {"slurm-user", required_argument, nullptr, kSlurmUser},
+                                     {"help", no_argument, nullptr, 'h'},
                                      {"login", no_argument, nullptr, kLogin},
                                      {"systemd", no_argument, nullptr, 'D'},
                                      {"version", no_argument, nullptr, 'V'},
@@ -57,7 +68,7 @@ Status Run(int argc, char** argv) {
   DaemonOptions options;
   Status (*action)(const DaemonOptions&) = RunDaemon;
   for (int code = 0;
-       (code = getopt_long(argc, argv, "bCDf:GhL:N:svV", kLongOptions, nullptr)) != -1;) {
+       (code = getopt_long(argc, argv, "bCDf:GhL:N:svVZ", kLongOptions, nullptr)) != -1;) {
     switch (code) {
       case 'b':
         options.rebooted = true;
@@ -86,6 +97,21 @@ Status Run(int argc, char** argv) {
       case 'v':
         options.verbose = true;
         break;
+      case 'Z':
+        options.joins = true;
+        break;
+      case kCgroup:
+        options.cgroup = optarg;
+        break;
+      case kConf:
+        options.node_words = optarg;
+        break;
+      case kConfServer:
+        options.conf_server = optarg;
+        break;
+      case kSlurmUser:
+        options.slurm_user = optarg;
+        break;
       case kLogin:
         options.login = true;
         break;
@@ -100,6 +126,8 @@ Status Run(int argc, char** argv) {
     }
   }
   if (optind < argc) return Failure("unexpected argument \"{}\"", argv[optind]);
+  if (!options.node_words.empty() && !options.joins) return Failure("--conf needs -Z");
+  umask(022);
   return action(options);
 }
 

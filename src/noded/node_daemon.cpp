@@ -1,6 +1,6 @@
 #include "noded/node_daemon.h"
 
-#include <sys/stat.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -11,6 +11,7 @@
 #include "common/daemon/log.h"
 #include "common/daemon/process.h"
 #include "noded/attempts.h"
+#include "noded/config_source.h"
 #include "noded/controller_link.h"
 #include "noded/dial.h"
 #include "noded/door.h"
@@ -36,9 +37,11 @@ Status OpenLog(const DaemonOptions& options, const Settings& settings) {
 
 class NodeDaemon {
  public:
-  NodeDaemon(const DaemonOptions& options, Setup setup, const Spool& spool, Nursery& nursery,
-             Authenticator& authenticator, Fd listener, const std::string& mpi_server)
+  NodeDaemon(const DaemonOptions& options, ConfigSource& source, Setup setup, const Spool& spool,
+             Nursery& nursery, Authenticator& authenticator, Fd listener,
+             const std::string& mpi_server)
       : options_(options),
+        source_(source),
         setup_(std::move(setup)),
         spool_(spool),
         nursery_(nursery),
@@ -89,6 +92,7 @@ class NodeDaemon {
   v1::Registration Registration() const {
     v1::Registration registration;
     registration.set_node(setup_.node.name);
+    registration.set_node_line(source_.joining_line());
     registration.set_incarnation(spool_.incarnation());
     *registration.mutable_hardware() = setup_.hardware;
     registration.mutable_gres()->Add(setup_.devices.begin(), setup_.devices.end());
@@ -124,6 +128,8 @@ class NodeDaemon {
       log::Info("registered with the controller");
       reception_.Trust(order.welcome());
       door_.Retry();
+      // A reconfigure may have passed this node by.
+      if (source_.Refresh()) Reload();
     } else if (order.has_ping()) {
       v1::NodeMessage message;
       *message.mutable_load() = MeasureLoad(setup_.settings);
@@ -159,7 +165,12 @@ class NodeDaemon {
   }
 
   void Reconfigure() {
-    Result<Setup> loaded = LoadSetup(setup_.settings.path, setup_.node.name);
+    source_.Refresh();
+    Reload();
+  }
+
+  void Reload() {
+    Result<Setup> loaded = source_.ReadSetup();
     if (!loaded.ok())
       return log::Error("keeping the old configuration: {}", loaded.refusal().ToString());
     if (link_ && CallsForRegistration(setup_, *loaded)) link_->Redial(loaded->settings);
@@ -171,6 +182,7 @@ class NodeDaemon {
   }
 
   const DaemonOptions& options_;
+  ConfigSource& source_;
   Setup setup_;
   const Spool& spool_;
   Nursery& nursery_;
@@ -190,20 +202,28 @@ class NodeDaemon {
   std::unique_ptr<ControllerLink> link_;
 };
 
-Status RunLoginDaemon(const DaemonOptions& options, const std::string& path) {
-  ASSIGN_OR_RETURN(const Settings settings, LoadSettings(path));
-  if (settings.auth_type != AuthType::kSlurm) {
-    return Failure(
-        "--login serves only AuthType=auth/slurm; with munge a login host needs no sluiced");
+Status RunLoginDaemon(const DaemonOptions& options, ConfigSource& source, Startup& startup,
+                      const Signals& signals) {
+  // The controller does not know of login hosts, so it cannot tell them of a reconfigure.
+  constexpr int kRefreshMilliseconds = 60'000;
+  ASSIGN_OR_RETURN(const Settings settings, source.ReadSettings());
+  if (settings.auth_type != AuthType::kSlurm && !source.is_fetched()) {
+    return Failure("with munge and a slurm.conf of its own, a login host needs no sluiced")
+        .Hint("--login serves AuthType=auth/slurm and --conf-server");
   }
-  ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
-  const Signals signals;
   RETURN_IF_REFUSED(OpenLog(options, settings));
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
-  log::Info("signing for the commands on this host");
+  log::Info("{} for the commands on this host",
+            settings.auth_type == AuthType::kSlurm ? "signing" : "fetching the configuration");
   startup.Ready();
-  while (signals.Next() != Signals::Meaning::kStop) RETURN_IF_REFUSED(OpenLog(options, settings));
-  return {};
+  while (true) {
+    pollfd signal{signals.fd(), POLLIN};
+    if (poll(&signal, 1, kRefreshMilliseconds) > 0) {
+      if (signals.Next() == Signals::Meaning::kStop) return {};
+      RETURN_IF_REFUSED(OpenLog(options, settings));
+    }
+    if (source.Refresh()) log::Info("fetched a new configuration");
+  }
 }
 
 Status CheckUser(const Settings& settings) {
@@ -215,8 +235,9 @@ Status CheckUser(const Settings& settings) {
 }  // namespace
 
 Status PrintGres(const DaemonOptions& options) {
-  ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
-  ASSIGN_OR_RETURN(const Setup setup, LoadSetup(path, options.node));
+  const Signals signals;
+  ASSIGN_OR_RETURN(ConfigSource source, ConfigSource::Open(options, signals));
+  ASSIGN_OR_RETURN(const Setup setup, source.ReadSetup());
   for (const GresConfig& gres : setup.node.gres) {
     std::vector<std::string> files = gres.files;
     std::erase(files, "");
@@ -229,15 +250,14 @@ Status PrintGres(const DaemonOptions& options) {
 }
 
 Status RunDaemon(const DaemonOptions& options) {
-  ASSIGN_OR_RETURN(const std::string path, FindConfigFile(options.config_file));
-  umask(022);
-  if (options.login) return RunLoginDaemon(options, path);
-
-  ASSIGN_OR_RETURN(Setup setup, LoadSetup(path, options.node));
-  const Settings& settings = setup.settings;
-  RETURN_IF_REFUSED(CheckUser(settings));
   ASSIGN_OR_RETURN(Startup startup, Startup::Begin(options.foreground));
   const Signals signals;
+  ASSIGN_OR_RETURN(ConfigSource source, ConfigSource::Open(options, signals));
+  if (options.login) return RunLoginDaemon(options, source, startup, signals);
+
+  ASSIGN_OR_RETURN(Setup setup, source.ReadSetup());
+  const Settings& settings = setup.settings;
+  RETURN_IF_REFUSED(CheckUser(settings));
   RaiseFileLimit();
   ASSIGN_OR_RETURN(const PidFile pid_file, PidFile::Create(settings.slurmd_pid_file));
   ASSIGN_OR_RETURN(const Spool spool, Spool::Open(settings.slurmd_spool_dir));
@@ -256,9 +276,10 @@ Status RunDaemon(const DaemonOptions& options) {
   ASSIGN_OR_RETURN(Nursery nursery,
                    Nursery::Start(program.parent_path() / "sluice-shepherd", setup.node.name,
                                   !settings.slurmd_parameters.Has("no_cgroups") &&
-                                      setup.containment.cgroup.enabled));
-  NodeDaemon daemon(options, std::move(setup), spool, nursery, *authenticator, std::move(listener),
-                    program.parent_path() / "sluice-pmi");
+                                      setup.containment.cgroup.enabled,
+                                  options.cgroup));
+  NodeDaemon daemon(options, source, std::move(setup), spool, nursery, *authenticator,
+                    std::move(listener), program.parent_path() / "sluice-pmi");
   startup.Ready();
   daemon.Run(signals);
   return {};

@@ -17,6 +17,14 @@ struct DaemonOptions {
   bool rebooted = false;
   // Run no jobs, and only sign for the commands on this host.
   bool login = false;
+  // Fetch the configuration from there, where the controller runs as root or as `slurm_user`.
+  std::string conf_server;
+  std::string slurm_user = "slurm";
+  // Join without a line in slurm.conf, as detected and as `node_words` say.
+  bool joins = false;
+  std::string node_words;
+  // The cgroup that is delegated for jobs. Without one they go beside the daemon's own.
+  std::string cgroup;
 };
 
 // Returns when the daemon is told to stop. Jobs go on without it.

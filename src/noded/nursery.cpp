@@ -13,11 +13,13 @@
 
 namespace sluice::node {
 
-Result<Nursery> Nursery::Start(std::string program, std::string node, bool use_cgroups) {
+Result<Nursery> Nursery::Start(std::string program, std::string node, bool use_cgroups,
+                               std::string delegated_cgroup) {
   Nursery nursery;
   nursery.program_ = std::move(program);
   nursery.node_ = std::move(node);
   nursery.use_cgroups_ = use_cgroups;
+  nursery.delegated_cgroup_ = std::move(delegated_cgroup);
   RETURN_IF_REFUSED(nursery.Spawn());
   return nursery;
 }
@@ -48,7 +50,7 @@ Status Nursery::Spawn() {
   }
 
   const Result<std::string> tree =
-      use_cgroups_ ? EnterCgroupTree(node_, pid_) : Failure("no_cgroups is set");
+      use_cgroups_ ? EnterCgroupTree(node_, delegated_cgroup_, pid_) : Failure("no_cgroups is set");
   cgroup_tree_ = tree.ok() ? *tree : "";
   if (tree.ok()) {
     log::Info("jobs run in cgroups under {}", *tree);

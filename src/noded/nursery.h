@@ -13,7 +13,8 @@ namespace sluice::node {
 class Nursery {
  public:
   // Without `use_cgroups`, or where none can be made, jobs are held by their shepherds alone.
-  static Result<Nursery> Start(std::string program, std::string node, bool use_cgroups);
+  static Result<Nursery> Start(std::string program, std::string node, bool use_cgroups,
+                               std::string delegated_cgroup = "");
 
   // The folder for the jobs' cgroups, or empty.
   const std::string& cgroup_tree() const { return cgroup_tree_; }
@@ -30,6 +31,7 @@ class Nursery {
   std::string program_;
   std::string node_;
   bool use_cgroups_ = false;
+  std::string delegated_cgroup_;
   std::string cgroup_tree_;
   pid_t pid_ = 0;
   Fd socket_;

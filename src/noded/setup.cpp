@@ -19,13 +19,9 @@ auto LinkFacts(const Setup& setup) {
 
 }  // namespace
 
-Result<Setup> LoadSetup(const std::string& path, std::string name) {
-  ASSIGN_OR_RETURN(Config config, LoadConfig(path));
-  if (name.empty()) {
-    ASSIGN_OR_RETURN(name, NodeOnHost(config, Hostname()));
-  }
+Result<Setup> SetupOf(Config config, const std::string& name) {
   const std::optional<uint32_t> index = FindNode(config, name);
-  if (!index) return Failure("{} has no node named {}", path, name);
+  if (!index) return Failure("{} has no node named {}", config.settings.path, name);
 
   Setup setup{.node = config.nodes[*index],
               .containment = ContainmentOf(config, name),

@@ -25,8 +25,7 @@ struct Setup {
   std::vector<std::string> remarks;
 };
 
-// Without a `name`, for the node that is on this host.
-Result<Setup> LoadSetup(const std::string& path, std::string name);
+Result<Setup> SetupOf(Config config, const std::string& name);
 
 // Whether the way to the controller has changed, or anything that it judges a registration by.
 bool CallsForRegistration(const Setup& before, const Setup& after);
