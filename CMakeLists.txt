@@ -11,6 +11,7 @@ add_subdirectory(src/ctld)
 add_subdirectory(src/noded)
 add_subdirectory(src/cli)
 add_subdirectory(src/pam)
+add_subdirectory(etc)
 
 option(SLUICE_TESTS "Build the tests and benchmarks" ON)
 if(SLUICE_TESTS)
