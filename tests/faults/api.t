@@ -66,3 +66,8 @@ alice$ scancel 4; export $(cat token); python3 /srv/api.py <<'END'
 | 2 3 False True
 | 3 4 False True
 | 4 4 False True
+# A token's default life gives way to the site's limit.
+root$ echo AuthAltParameters=max_token_lifespan=600 >>/srv/etc/slurm.conf; scontrol reconfigure 2>/dev/null
+alice$ scontrol token | cut -d. -f2 | basenc -d --base64url 2>/dev/null | jq '.exp - .iat'; scontrol token lifespan=601 2>&1 | grep -o 'max_token_lifespan.*'
+| 600
+| max_token_lifespan is 600 seconds

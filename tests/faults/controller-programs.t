@@ -35,3 +35,5 @@ root$ daemon restart ctl; await 'grep -c ^5 /srv/seen' 2; touch /srv/go-5; await
 root$ printf '#!/bin/sh\necho $JOBID $USERNAME $JOBSTATE $EXITCODE $BATCH >/srv/told\n' >/srv/tell; chmod +x /srv/tell
 > sed -i 's,jobcomp/filetxt,jobcomp/script,; s,/srv/log/completed,/srv/tell,' /srv/etc/slurm.conf; scontrol reconfigure 2>/dev/null
 > srun true; await 'cat /srv/told' '6 root COMPLETED 0:0 no'
+# A signal ends an salloc that waits for the prolog, and then its job.
+alice$ salloc -J slow true & await 'grep -c ^7 /srv/seen' 1; kill $!; wait; await 'squeue -h | wc -l' 0

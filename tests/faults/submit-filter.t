@@ -18,6 +18,7 @@ root$ cat >/srv/etc/job_submit.lua <<'END'
 >   return slurm.SUCCESS
 > end
 > function slurm_job_modify(changes, job, partitions, uid)
+>   if changes.min_cpus ~= slurm.NO_VAL then return slurm.ERROR end
 >   if changes.comment and job.name == "review" then
 >     slurm.log_user("job %u is under review", job.job_id)
 >     return slurm.ESLURM_ACCESS_DENIED

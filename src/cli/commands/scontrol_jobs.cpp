@@ -1,5 +1,6 @@
 // The subcommands of scontrol that act on jobs.
 #include <algorithm>
+#include <csignal>
 
 #include "cli/commands/scontrol.h"
 #include "cli/options/selection.h"
@@ -90,6 +91,9 @@ Verdict RequeueJobs(Session& session, Words words, bool hold) {
     if (!Keyword{"Incomplete", 4}.Matches(words.front())) break;
     request.set_only_incomplete(true);
   }
+  // A job that requeues itself gets SIGTERM as soon as this gets its answer, and tools such as
+  // submitit take its death for a failure.
+  if (getenv("SLURM_JOB_ID") != nullptr) std::signal(SIGTERM, SIG_IGN);
   return Act(session, kRequeue, request, words);
 }
 

@@ -112,12 +112,14 @@ Verdict Allocation::AwaitStart(const JobOptions& options, SignalQueue& signals) 
   };
   const Instant deadline = options.immediate ? Now() + *options.immediate : kNever;
   bool queued = false;
-  bool interrupted = false;
+  Instant give_up = kNever;
   while (true) {
-    AwaitReadable({fd(), signals.fd()}, jobs_.empty() ? kNever : deadline);
+    AwaitReadable({fd(), signals.fd()}, jobs_.empty() ? give_up : deadline);
     Refresh();
-    // The first signal waits for the job's id, so that the job can be cancelled.
-    if (AnyInterrupts(signals.Take()) && std::exchange(interrupted, true)) return Verdict::Exit(1);
+    // The first signal waits a moment for the job's id, so that the job can be cancelled at once.
+    if (AnyInterrupts(signals.Take())) give_up = give_up == kNever ? Now() + Duration{1} : Now();
+    const bool interrupted = give_up != kNever;
+    if (jobs_.empty() && Now() >= give_up) return Verdict::Exit(1);
     if (failure_) return Failed(*failure_);
     if (jobs_.empty()) continue;
     for (const std::string& hint : std::exchange(hints_, {})) {

@@ -11,6 +11,8 @@
 namespace sluice::core {
 namespace {
 
+constexpr uint32_t kMaxRequeues = 5;
+
 int WaitStatus(const v1::ExitStatus& exit) { return exit.code() << 8 | exit.signal(); }
 
 Variables Describe(const State& state, const Job& job, std::string_view context) {
@@ -98,6 +100,8 @@ void ControllerPrologEnded(State& state, JobId id, uint32_t attempt, const Statu
     state.Warn("job {}: {}", Label(*job), outcome.refusal().message());
     job->status.set_system_comment(outcome.refusal().message());
     const bool requeue = MayRequeue(state.settings(), *job);
+    if (requeue && attempt >= kMaxRequeues)
+      HoldJob(*job, v1::JobStatus::HOLD_USER, "JobHoldMaxRequeue");
     EndJob(state, *job,
            {requeue ? v1::JOB_REQUEUED : v1::JOB_CANCELLED, "JobLaunchFailure",
             v1::NodeOrder::Terminate::CAUSE_NODE_FAILURE, requeue});

@@ -102,7 +102,7 @@ Result<std::optional<int64_t>> ToNumber(const Value& value, int64_t unset, int64
   if (const auto* whole = std::get_if<int64_t>(&value)) number = static_cast<double>(*whole);
   if (const auto* real = std::get_if<double>(&value)) number = std::floor(*real);
   if (const auto* text = std::get_if<std::string>(&value)) number = ParseNumber<double>(*text);
-  if (number && (*number == static_cast<double>(unset) || *number == kNoVal64))
+  if (number && (*number == static_cast<double>(unset) || *number >= static_cast<double>(kNoVal64)))
     return std::optional<int64_t>();
   if (!number || !(*number >= 0 && *number <= static_cast<double>(most)))
     return Failure("expected a number from 0 to {}", most);
@@ -155,10 +155,9 @@ Value AmountPerGpu(const Value& value) {
 }
 
 Status SetMemory(std::string_view name, const Value& value, Spec& spec) {
-  const auto* real = std::get_if<double>(&value);
-  // A float of that size has lost the last eleven bits of the amount.
-  if (real != nullptr && *real >= kMemPerCpu && *real < kNoVal64)
-    return Failure("set min_mem_per_cpu for an amount per CPU");
+  const auto* whole = std::get_if<int64_t>(&value);
+  if (name == "pn_min_memory" && whole != nullptr && *whole >= kMemPerCpu && *whole < kNoVal64)
+    return SetMemory("min_mem_per_cpu", *whole - kMemPerCpu, spec);
   const Spec::MemoryCase kind = name == "min_mem_per_cpu" ? Spec::kMemoryPerCpu
                                 : name == "mem_per_tres"  ? Spec::kMemoryPerGpu
                                                           : Spec::kMemoryPerNode;
@@ -201,8 +200,7 @@ void AddRequest(const Spec& spec, Record& record) {
   record["min_mem_per_cpu"] = NumberIf(spec.has_memory_per_cpu(), spec.memory_per_cpu());
   record["pn_min_memory"] =
       NumberIf(spec.has_memory_per_node(), spec.memory_per_node(),
-               spec.has_memory_per_cpu() ? kMemPerCpu + static_cast<double>(spec.memory_per_cpu())
-                                         : kNoVal64);
+               spec.has_memory_per_cpu() ? kMemPerCpu + spec.memory_per_cpu() : kNoVal64);
   record["mem_per_tres"] = PerGpu(spec.has_memory_per_gpu(), spec.memory_per_gpu());
   record["cpus_per_tres"] = PerGpu(spec.has_cpus_per_gpu(), spec.cpus_per_gpu());
   const auto* sharing = std::ranges::find(kSharings, spec.sharing());
@@ -235,6 +233,14 @@ Record RecordOf(const Description& description) {
       int64_t{description.spec.arguments_size() + (description.spec.command().empty() ? 0 : 1)};
   record["immediate"] = int64_t{0};
   record["reboot"] = kNoVal16;
+  return record;
+}
+
+Record RecordOf(const Description& changes, const v1::Job& job) {
+  Record record = RecordOf(changes);
+  if (!changes.spec.has_tasks() && !changes.spec.has_cpus_per_task()) record["min_cpus"] = kNoVal;
+  record["job_id"] = int64_t{job.id()};
+  record["user_name"] = job.spec().user();
   return record;
 }
 

@@ -8,6 +8,7 @@ namespace sluice::filter {
 
 // All of `job_desc` but `environment` and `argv`, with nil for what is not set.
 Record RecordOf(const Description& description);
+Record RecordOf(const Description& changes, const v1::Job& job);
 Record RecordOf(const v1::Job& job);
 Record RecordOf(const v1::Partition& partition);
 Record RecordOf(const v1::Reservation& reservation);

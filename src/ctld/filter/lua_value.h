@@ -16,9 +16,10 @@ using Record = std::map<std::string, Value, std::less<>>;
 inline constexpr int64_t kNoVal16 = 0xfffe;
 inline constexpr int64_t kNoVal = 0xfffffffe;
 inline constexpr int64_t kInfinite = 0xffffffff;
-inline constexpr double kNoVal64 = 18446744073709551614.0;
-// Added to an amount of memory that is for each CPU.
-inline constexpr double kMemPerCpu = 9223372036854775808.0;
+// These two are half of Slurm's, which Lua has only as floats that lose the amount. The second is
+// added to an amount of memory that is for each CPU.
+inline constexpr int64_t kNoVal64 = INT64_MAX - 1;
+inline constexpr int64_t kMemPerCpu = int64_t{1} << 62;
 // Added to a nice value or a site factor.
 inline constexpr int64_t kNiceOffset = 0x80000000;
 

@@ -48,7 +48,7 @@ const Record& Constants() {
                                    {"NO_VAL16", kNoVal16},
                                    {"NO_VAL64", kNoVal64},
                                    {"INFINITE", kInfinite},
-                                   {"INFINITE64", kNoVal64},
+                                   {"INFINITE64", INT64_MAX},
                                    {"MEM_PER_CPU", kMemPerCpu},
                                    {"KILL_INV_DEP", 1},
                                    {"NICE_OFFSET", kNiceOffset},
@@ -189,7 +189,7 @@ class SubmitFilter::Script {
     int64_t verdict = 0;
     const Status called = Protected([&](lua_State* lua) {
       Forget(lua);
-      const Record fields = RecordOf(description);
+      const Record fields = job != nullptr ? RecordOf(description, *job) : RecordOf(description);
       const Record variables = VariablesOf(description.script.environment());
       PushDescription(lua, fields, variables, description.spec);
       lua_getglobal(lua, job != nullptr ? "slurm_job_modify" : "slurm_job_submit");

@@ -118,6 +118,7 @@ void Reconfigure(Backend& backend, std::function<void(Turn&, Result<v1::Reconfig
             sound.ok() ? Apply(turn.state(), backend.config.Parse(texts)) : sound.refusal();
         if (reply.ok()) {
           backend.config.Keep(std::move(texts));
+          backend.config.ForgetConfiguredNodes(turn.state());
           backend.filtering.Follow(turn.state().settings());
           turn.DetachUnknownNodes();
           backend.reopen_log(turn.state().settings());

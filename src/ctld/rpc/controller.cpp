@@ -145,6 +145,7 @@ Status RunController(const ControllerOptions& options) {
   ASSIGN_OR_RETURN(auto stored_nodes, store->ReadRecords(core::RecordKind::kDynamicNode));
   ASSIGN_OR_RETURN(config, site_config.AddStoredNodes(std::move(config), std::move(stored_nodes)));
   ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid));
+  engine->Post([&](Turn& turn) { site_config.ForgetConfiguredNodes(turn.state()); });
   Filtering filtering(settings);
   Directory directory(user.uid);
   Workers workers(kWorkers);

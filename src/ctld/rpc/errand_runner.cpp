@@ -75,8 +75,10 @@ void ErrandRunner::Run(core::Errand errand) {
   if (waiting_ >= kMaxWaiting)
     return log::Error("{} is skipped, since too many runs wait", KeyOf(errand.kind));
   ++waiting_;
-  const bool in_order = errand.kind == Kind::kCompletion || errand.kind == Kind::kRecord;
-  (in_order ? completions_ : others_).Post([this, errand = std::move(errand)] {
+  Workers& workers = errand.kind == Kind::kEpilog    ? epilogs_
+                     : errand.kind == Kind::kTrigger ? triggers_
+                                                     : completions_;
+  workers.Post([this, errand = std::move(errand)] {
     --waiting_;
     const Status done = CarryOut(errand, [this] { return IsOutOfTime(); });
     if (done.ok()) return;
@@ -104,7 +106,7 @@ bool ErrandRunner::IsOutOfTime() const { return WallClock() >= stop_time_.load()
 
 void ErrandRunner::Stop() {
   stop_time_ = std::min(stop_time_.load(), WallClock() + kLastChance);
-  for (Workers* workers : {&prologs_, &others_, &completions_}) workers->Drain();
+  for (Workers* workers : {&prologs_, &epilogs_, &triggers_, &completions_}) workers->Drain();
 }
 
 }  // namespace sluice::rpc

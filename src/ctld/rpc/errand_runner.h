@@ -12,7 +12,7 @@
 namespace sluice::rpc {
 
 // Carries out the core's errands without holding up the caller. Completions go one at a time and in
-// order; prologs have threads of their own, so that nothing else can delay a job's start.
+// order; each kind has threads of its own, so that one that hangs does not delay another.
 class ErrandRunner {
  public:
   using PrologEnded = std::function<void(JobId, uint32_t attempt, Status)>;
@@ -38,7 +38,8 @@ class ErrandRunner {
   std::atomic<size_t> waiting_ = 0;
   std::atomic<Time> stop_time_{Time::max()};
   Workers prologs_{32};
-  Workers others_{16};
+  Workers epilogs_{16};
+  Workers triggers_{4};
   Workers completions_{1};
 };
 

@@ -3,6 +3,7 @@
 #include <future>
 
 #include "common/config/conf_reader.h"
+#include "common/daemon/log.h"
 #include "ctld/core/cluster_view.h"
 #include "ctld/core/job_listing.h"
 #include "ctld/core/membership.h"
@@ -172,6 +173,14 @@ Status Filtering::Check(const Settings& settings) {
 
 void Filtering::Stop() {
   stopping_ = true;
+  std::promise<void> idle;
+  const std::future<void> is_idle = idle.get_future();
+  thread_.Post([&] { idle.set_value(); });
+  // A script that waits for another program cannot be interrupted, and all is on disk by now.
+  if (is_idle.wait_for(Duration{6}) != std::future_status::ready) {
+    log::Error("exiting without waiting for job_submit.lua, which hangs");
+    std::_Exit(EXIT_FAILURE);
+  }
   thread_.Drain();
 }
 

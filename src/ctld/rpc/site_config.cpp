@@ -74,6 +74,15 @@ Result<Config> SiteConfig::Parse(const Texts& texts, const NodeLines& lines) con
   return conf::ReadConfig(conf::Files(texts), path_, ValuesOf(lines));
 }
 
+void SiteConfig::ForgetConfiguredNodes(core::State& state) {
+  std::erase_if(lines_, [&](const auto& entry) {
+    const std::optional<core::NodeIndex> index = state.inventory.FindNode(entry.first);
+    if (!index || state.inventory.nodes[*index].config->dynamic) return false;
+    state.Erase(core::RecordKind::kDynamicNode, entry.first);
+    return true;
+  });
+}
+
 Result<v1::ConfigFiles> SiteConfig::Files(const core::State& state) const {
   if (!state.settings().slurmctld_parameters.Has("enable_configless")) {
     return Refusal(Error::kDisabled)

@@ -29,6 +29,9 @@ class SiteConfig {
   Result<Config> Parse(const Texts& texts) const { return Parse(texts, lines_); }
   void Keep(Texts texts) { texts_ = std::move(texts); }
 
+  // A node that has got its line in the files is theirs from then on.
+  void ForgetConfiguredNodes(core::State& state);
+
   Result<v1::ConfigFiles> Files(const core::State& state) const;
 
   Status CreateNodes(core::State& state, const std::string& line);

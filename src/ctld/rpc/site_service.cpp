@@ -13,7 +13,8 @@ namespace {
 constexpr Duration kDefaultLifespan{1800};
 
 Result<v1::Token> IssueToken(const Backend& backend, const core::State& state,
-                             const Request& request, const std::string& user, Duration lifespan) {
+                             const Request& request, const std::string& user, Duration asked) {
+  Duration lifespan = asked == Duration{0} ? kDefaultLifespan : asked;
   const core::Caller& caller = request.caller;
   const Parameters& parameters = state.settings().auth_alt_parameters;
   if (caller.uid != 0 && caller.uid != state.slurm_uid) {
@@ -26,7 +27,9 @@ Result<v1::Token> IssueToken(const Backend& backend, const core::State& state,
     if (request.call->credential().empty()) return denied("a token cannot be had with a token");
     if (const Duration most{parameters.Number("max_token_lifespan", 0)};
         most > Duration{0} && lifespan > most) {
-      return denied(fmt::format("max_token_lifespan is {} seconds", most.count()));
+      if (asked > most)
+        return denied(fmt::format("max_token_lifespan is {} seconds", most.count()));
+      lifespan = most;
     }
   }
   log::Info("{} gets a token of {} for {} seconds", caller.user, user, lifespan.count());
@@ -40,7 +43,7 @@ Status ServeIssueToken(Backend& backend, Request& request) {
   const std::string& name = wanted.user().empty() ? request.caller.user : wanted.user();
   const std::optional<User> user = FindUser(name);
   if (!user) return Refusal(Error::kInvalidUser).Hint("there is no user {}", name);
-  const Duration lifespan = wanted.lifespan() == 0 ? kDefaultLifespan : Duration{wanted.lifespan()};
+  const Duration lifespan{wanted.lifespan()};
   backend.engine.Post([&backend, request, user = user->name, lifespan](Turn& turn) {
     Answer(turn, request.call, IssueToken(backend, turn.state(), request, user, lifespan));
   });

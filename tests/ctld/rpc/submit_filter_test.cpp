@@ -48,6 +48,15 @@ TEST(SubmitFilter, ChangesOnlyWhatTheScriptSets) {
       "tasks: 1 memory_per_node: 50 nice: -2");
 }
 
+TEST(SubmitFilter, ReckonsExactlyWithMemoryPerCpu) {
+  EXPECT_EQ(
+      Filtered(
+          "job.pn_min_memory = (job.pn_min_memory - slurm.MEM_PER_CPU + 1) | slurm.MEM_PER_CPU",
+          "memory_per_cpu: 900"),
+      "memory_per_cpu: 901");
+  EXPECT_EQ(Filtered("job.pn_min_memory = slurm.NO_VAL64", "memory_per_cpu: 900"), "");
+}
+
 TEST(SubmitFilter, SeesTheClusterAndItsJobs) {
   EXPECT_EQ(Filtered("slurm.log_user('%s\\n%u\\n%s', slurm.CLUSTER_NAME, uid, slurm.jobs['5'].name)"
                      " slurm.log_user('%d', slurm.time_str2mins('1-0'))"),
