@@ -13,8 +13,11 @@ Verdict FetchOrNone(Session& session, std::string_view id, JobList& list) {
   if (!id.empty() && !ParseJobName(id))
     return Verdict::Failed("scontrol_print_job error: ", Refusal(Error::kInvalidJobId));
   auto fetched = FetchJobs(session, id);
-  if (fetched.ok()) list = *std::move(fetched);
-  if (fetched.ok() || fetched.refusal().error() == Error::kInvalidJobId) return {};
+  if (fetched.ok()) {
+    list = *std::move(fetched);
+    return {};
+  }
+  if (fetched.refusal().error() == Error::kInvalidJobId) return {};
   return Verdict::Failed("slurm_load_jobs error: ", fetched.refusal());
 }
 

@@ -293,6 +293,8 @@ Status Register(State& state, const v1::Registration& registration) {
         reborn || registration.host().boot_time() >= node.record.reboot().issue_time();
     NoteReturn(state, *index, is_back, daemon_is_new);
   }
+  // As in Slurm, a node that was only foreseen is there once its daemon starts.
+  if (daemon_is_new) node.record.clear_future();
   // Or ReturnToService=2 would undo nextstate=DOWN.
   Heard(state, *index, daemon_is_new && !was_told_to_reboot);
 
