@@ -10,6 +10,8 @@ constexpr ErrorInfo kErrors[] = {
     {Error::kInternal, RpcCode::kInternal, "INTERNAL", "Unspecified error"},
     {Error::kUnreachable, RpcCode::kUnavailable, "UNREACHABLE", "Unable to contact slurm controller (connect failure)"},
     {Error::kTimedOut, RpcCode::kDeadlineExceeded, "TIMED_OUT", "Socket timed out on send/recv operation"},
+    {Error::kStandby, RpcCode::kUnavailable, "STANDBY", "Slurm backup controller in standby mode"},
+    {Error::kRateLimited, RpcCode::kResourceExhausted, "RATE_LIMITED", "Rate limit exceeded. Retry momentarily"},
     {Error::kAuthentication, RpcCode::kUnauthenticated, "AUTHENTICATION", "Protocol authentication error"},
     {Error::kStoreFailed, RpcCode::kResourceExhausted, "STORE_FAILED", "I/O error writing script/environment to file"},
     {Error::kInvalidRequest, RpcCode::kInvalidArgument, "INVALID_REQUEST", "Invalid argument"},

@@ -10,6 +10,9 @@ enum class Error : uint8_t {
   kInternal,
   kUnreachable,
   kTimedOut,
+  // These two say that the request had no effect, and may be sent again.
+  kStandby,
+  kRateLimited,
   kAuthentication,
   kStoreFailed,
   kInvalidRequest,

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -90,6 +91,11 @@ struct PreemptSettings {
 
 // Each member is the key of the same name, with Slurm's default.
 struct Settings {
+  // Those that may lead. Only a store in PostgreSQL can be shared.
+  std::span<const ControllerHost> ControllersInUse() const {
+    return std::span(controllers).first(store_url.empty() ? 1 : controllers.size());
+  }
+
   std::string path;  // Of slurm.conf; absolute.
   std::string cluster_name;
   std::vector<ControllerHost> controllers;
@@ -101,12 +107,17 @@ struct Settings {
   Parameters auth_info;
   Duration message_timeout{10};
   Parameters communication_parameters;
+  // TLSType is not tls/none.
+  bool tls = false;
+  Parameters tls_parameters;
 
   std::string state_save_location = "/var/spool";
   std::string slurmctld_pid_file = "/var/run/slurmctld.pid";
   std::string slurmctld_log_file;
   std::string slurmctld_debug = "info";
   Parameters slurmctld_parameters;
+  // SlurmctldParameters=store=, which is empty for SQLite.
+  std::string store_url;
 
   // In these three, %n stands for the node's name and %h for its host's.
   std::string slurmd_spool_dir = "/var/spool/slurmd";
