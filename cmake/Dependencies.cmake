@@ -1,6 +1,7 @@
 # Imported targets for the libraries that more than one folder needs.
 find_package(Threads REQUIRED)
 find_package(Boost 1.81 REQUIRED)
+find_package(PostgreSQL 14 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_program(PROTOC protoc REQUIRED)
 

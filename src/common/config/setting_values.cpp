@@ -86,8 +86,12 @@ constexpr NumericWord kNumericWords[] = {
     {&Settings::scheduler_parameters, "max_switch_wait"},
     {&Settings::scheduler_parameters, "requeue_delay"},
     {&Settings::scheduler_parameters, "reserve_depth"},
+    {&Settings::slurmctld_parameters, "max_host_connections"},
     {&Settings::slurmctld_parameters, "node_reg_mem_percent"},
     {&Settings::slurmctld_parameters, "purge_after_days"},
+    {&Settings::slurmctld_parameters, "rl_bucket_size"},
+    {&Settings::slurmctld_parameters, "rl_refill_period"},
+    {&Settings::slurmctld_parameters, "rl_refill_rate"},
 };
 
 Status CheckStrayWords(const Parameters& words) {
@@ -110,9 +114,28 @@ Status CompleteControllers(Settings& settings) {
   if (settings.controllers.empty()) AddOldControllers(settings);
   if (settings.controllers.empty())
     return Invalid("SlurmctldHost is not set").Hint("add SlurmctldHost=HOST");
-  if (settings.controllers.size() > 1) {
-    settings.warnings.push_back(fmt::format("{}: only the first controller, {}, is used",
-                                            settings.path, settings.controllers[0].name));
+  if (settings.ControllersInUse().size() < settings.controllers.size()) {
+    settings.warnings.push_back(
+        fmt::format("{}: only the first controller, {}, is used, since a second one needs "
+                    "SlurmctldParameters=store=postgresql://...",
+                    settings.path, settings.controllers[0].name));
+  }
+  return {};
+}
+
+Status CompleteStore(Settings& settings) {
+  if (!settings.slurmctld_parameters.Has("store")) return {};
+  const std::string_view url = settings.slurmctld_parameters.Value("store").value_or("");
+  if (EqualsIgnoringCase(url, "sqlite")) return {};
+  if (!url.starts_with("postgresql://") && !url.starts_with("postgres://"))
+    return Explain(Expected("sqlite or postgresql://USER@HOST/DATABASE"), {"store", url});
+  settings.store_url = url;
+  const auto [user, host] = SplitOnce(url.substr(url.find("//")), '@');
+  if ((host && user.find(':') != user.npos) || url.find("password=") != url.npos) {
+    settings.warnings.push_back(
+        fmt::format("{}: every user can read the password in store=; put it in a file that is "
+                    "SlurmUser's alone, and name that with ?passfile=",
+                    settings.path));
   }
   return {};
 }
@@ -347,8 +370,8 @@ Status CheckSelectType(std::string_view text, Settings& /*settings*/) {
 
 std::span<Status (*const)(Settings&)> CompletingSteps() {
   static constexpr Status (*kSteps[])(Settings&) = {
-      CheckClusterName, CompleteControllers, CompleteJobComp, CheckRanges,
-      CompleteTimeouts, CheckParameterWords, DeriveSelection};
+      CheckClusterName, CompleteStore,    CompleteControllers, CompleteJobComp,
+      CheckRanges,      CompleteTimeouts, CheckParameterWords, DeriveSelection};
   return kSteps;
 }
 

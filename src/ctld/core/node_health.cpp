@@ -25,10 +25,11 @@ Time DownTime(const State& state, const Node& node) {
 }  // namespace
 
 Duration PingInterval(const Settings& settings) {
-  constexpr Duration kLongest{30};
+  // With a standby, silence is how a node learns that it should look for a new leader.
+  const Duration longest{settings.ControllersInUse().size() > 1 ? 3 : 30};
   return settings.slurmd_timeout == Duration{0}
-             ? kLongest
-             : std::clamp(settings.slurmd_timeout / 3, Duration{1}, kLongest);
+             ? longest
+             : std::clamp(settings.slurmd_timeout / 3, Duration{1}, longest);
 }
 
 void RefreshNode(State& state, NodeIndex index) {

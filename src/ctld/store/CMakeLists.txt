@@ -1,1 +1,1 @@
-sluice_library(sluice_store . sluice_core SQLite::SQLite3)
+sluice_library(sluice_store . sluice_core SQLite::SQLite3 PostgreSQL::PostgreSQL)

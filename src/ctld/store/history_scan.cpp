@@ -43,9 +43,9 @@ Result<HistoryScan> HistoryScan::Begin(Database& database, HistoryQuery query, s
   };
   const int64_t start = std::max<int64_t>(scan.query_.start(), 1);
   if (filter.references().empty()) {
-    if (uids.empty()) RETURN_IF_REFUSED(database.Run(kInWindow, {start, scan.query_.end()}, note));
+    if (uids.empty()) RETURN_IF_REFUSED(database.Scan(kInWindow, {start, scan.query_.end()}, note));
     for (const uint32_t uid : uids)
-      RETURN_IF_REFUSED(database.Run(kOfUser, {start, scan.query_.end(), uid}, note));
+      RETURN_IF_REFUSED(database.Scan(kOfUser, {start, scan.query_.end(), uid}, note));
   }
   for (const core::JobFilter::Reference& reference : filter.references()) {
     RETURN_IF_REFUSED(database.Run(kNamed, {Raw(reference.id)}, note));

@@ -25,16 +25,17 @@ Status WriteJournal(Database& database, const core::JournalChange& change) {
   const std::string bytes = content.SerializeAsString();
   const int64_t began = change.entry.start_time();
   const int64_t ended = change.entry.end_time() != 0 ? change.entry.end_time() : kLasting;
-  Database::Value subject = std::nullopt;
+  Value subject = std::nullopt;
   if (!change.subject.empty()) {
     subject = change.subject;
     const int64_t time = ToUnix(change.time);
     std::optional<bool> same;
-    RETURN_IF_REFUSED(database.Run("SELECT entry FROM journal WHERE subject = ? AND ended > ?",
-                                   {subject, time}, [&](const Row& row) {
-                                     same = row.Bytes(0) == bytes;
-                                     return Status{};
-                                   }));
+    RETURN_IF_REFUSED(
+        database.Run("SELECT entry FROM journal WHERE subject = ? AND ended > ? ORDER BY ended",
+                     {subject, time}, [&](const Row& row) {
+                       same = row.Bytes(0) == bytes;
+                       return Status{};
+                     }));
     if (same == true) return {};
     if (same) {
       RETURN_IF_REFUSED(database.Run(
@@ -45,7 +46,7 @@ Status WriteJournal(Database& database, const core::JournalChange& change) {
   }
   if (bytes.empty()) return {};
   return database.Run(
-      "INSERT INTO journal (kind, subject, began, ended, entry) VALUES (?, ?, ?, ?, ?)",
+      "INSERT INTO journal VALUES ((SELECT COALESCE(MAX(id), 0) + 1 FROM journal), ?, ?, ?, ?, ?)",
       {int64_t{KindOf(content)}, subject, began, ended, bytes});
 }
 
@@ -55,8 +56,8 @@ Result<bool> ReadJournal(Database& database, const v1::JournalRequest& request, 
   for (const int kind : request.kinds()) kinds |= Entry::Kind_IsValid(kind) ? 1 << kind : 0;
   int count = 0;
   RETURN_IF_REFUSED(database.Run(
-      "SELECT id, entry, began, ended FROM journal WHERE id > ? AND (? >> kind) & 1 = 1 AND "
-      "ended >= ? AND began <= ? ORDER BY id LIMIT ?",
+      "SELECT id, entry, began, ended FROM journal WHERE id > ? AND "
+      "(? >> CAST(kind AS INTEGER)) & 1 = 1 AND ended >= ? AND began <= ? ORDER BY id LIMIT ?",
       {position, kinds, request.start_time(),
        request.end_time() != 0 ? request.end_time() : kLasting, kEntriesPerPage},
       [&](const Row& row) -> Status {

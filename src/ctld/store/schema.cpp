@@ -1,6 +1,7 @@
 #include "ctld/store/schema.h"
 
 #include <span>
+#include <vector>
 
 #include "common/base/file.h"
 #include "common/base/strings.h"
@@ -50,19 +51,53 @@ CREATE TABLE job_events (last INTEGER PRIMARY KEY, time BIGINT NOT NULL, events 
 )",
 };
 
+struct Table {
+  Table(std::string_view name, size_t columns)
+      : columns(static_cast<int>(columns)),
+        clear(fmt::format("DELETE FROM {}", name)),
+        select(fmt::format("SELECT * FROM {}", name)),
+        insert(fmt::format("INSERT INTO {} VALUES ({})", name,
+                           fmt::join(std::string(columns, '?'), ", "))) {}
+
+  int columns;
+  std::string clear, select, insert;
+};
+
+// Those of the present format.
+std::span<const Table> Tables() {
+  static const Table tables[] = {
+      {"identity", 2},  {"jobs", 11},   {"past_attempts", 11}, {"steps", 4},    {"blobs", 2},
+      {"blob_uses", 2}, {"journal", 6}, {"records", 3},        {"receipts", 3}, {"job_events", 3}};
+  return tables;
+}
+
 std::string NewStoreId() {
   std::string id;
   for (const char byte : RandomBytes(16)) id += fmt::format("{:02x}", static_cast<uint8_t>(byte));
   return id;
 }
 
-Status Migrate(Database& database, const std::string& cluster) {
-  ASSIGN_OR_RETURN(const int64_t format, database.Integer("PRAGMA user_version"));
+}  // namespace
+
+Status CheckSchema(Database& database, const std::string& cluster) {
+  ASSIGN_OR_RETURN(const int64_t format, database.Format());
   if (format < 0 || format > std::ssize(kSteps)) {
-    return Failure("the store has format {}, and this release reads up to format {}", format,
-                   std::size(kSteps))
+    return Failure("{} has format {}, and this release reads up to format {}", database.name(),
+                   format, std::size(kSteps))
         .Hint("run the release that wrote it, or a later one");
   }
+  if (format == 0) return {};
+  return database.Run("SELECT cluster FROM identity", {}, [&](const Row& row) -> Status {
+    if (EqualsIgnoringCase(row.Bytes(0), cluster)) return {};
+    return Failure("{} belongs to cluster {}, and ClusterName is {}", database.name(), row.Bytes(0),
+                   cluster)
+        .Hint("give each cluster a store of its own");
+  });
+}
+
+Status Migrate(Database& database, const std::string& cluster) {
+  RETURN_IF_REFUSED(CheckSchema(database, cluster));
+  ASSIGN_OR_RETURN(const int64_t format, database.Format());
   if (format == std::ssize(kSteps)) return {};
   for (const char* step : std::span(kSteps).subspan(format)) {
     RETURN_IF_REFUSED(database.Script(step));
@@ -70,27 +105,32 @@ Status Migrate(Database& database, const std::string& cluster) {
   if (format == 0) {
     RETURN_IF_REFUSED(database.Run("INSERT INTO identity VALUES (?, ?)", {NewStoreId(), cluster}));
   }
-  return database.Script(fmt::format("PRAGMA user_version = {}", std::size(kSteps)).c_str());
+  return database.SetFormat(std::ssize(kSteps));
 }
 
-}  // namespace
+Result<std::string> ReadStoreId(Database& database) {
+  Result<std::string> id = Failure("{} is damaged: it has no identity", database.name());
+  RETURN_IF_REFUSED(database.Run("SELECT store_id FROM identity", {}, [&](const Row& row) {
+    id = std::string(row.Bytes(0));
+    return Status{};
+  }));
+  return id;
+}
 
 Status RenewStoreId(Database& database) {
   return database.Run("UPDATE identity SET store_id = ?", {NewStoreId()});
 }
 
-Result<std::string> PrepareSchema(Database& database, const std::string& cluster) {
-  RETURN_IF_REFUSED(database.Transaction([&] { return Migrate(database, cluster); }));
-  std::string id;
-  RETURN_IF_REFUSED(
-      database.Run("SELECT store_id, cluster FROM identity", {}, [&](const Row& row) -> Status {
-        id = row.Bytes(0);
-        if (EqualsIgnoringCase(row.Bytes(1), cluster)) return {};
-        return Failure("the store belongs to cluster {}, and ClusterName is {}", row.Bytes(1),
-                       cluster)
-            .Hint("give each cluster a StateSaveLocation of its own");
-      }));
-  return id;
+Status CopyTables(Database& from, Database& to) {
+  for (const Table& table : Tables()) {
+    RETURN_IF_REFUSED(to.Run(table.clear.c_str()));
+    std::vector<Value> values(table.columns);
+    RETURN_IF_REFUSED(from.Scan(table.select.c_str(), {}, [&](const Row& row) {
+      for (int column = 0; column < table.columns; ++column) values[column] = row.Get(column);
+      return to.Run(table.insert.c_str(), Values(values));
+    }));
+  }
+  return {};
 }
 
 }  // namespace sluice::store

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -31,6 +32,17 @@ Fd OpenPrivate(const std::string& path) {
 
 }  // namespace
 
+bool HasContent(const std::string& path) {
+  struct stat file {};
+  return stat(path.c_str(), &file) == 0 && file.st_size > 0;
+}
+
+Status SyncFolder(const std::string& path) {
+  const Fd folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (fsync(folder.get()) != 0 && errno != EINVAL) return SystemFailure(path);
+  return {};
+}
+
 Result<std::unique_ptr<StateFolder>> StateFolder::Claim(const std::string& path) {
   auto folder = std::make_unique<StateFolder>();
   folder->path_ = path;
@@ -42,17 +54,47 @@ Result<std::unique_ptr<StateFolder>> StateFolder::Claim(const std::string& path)
     return errno == EWOULDBLOCK ? Failure("another controller is using StateSaveLocation {}", path)
                                 : SystemFailure("locking StateSaveLocation " + path);
   }
-  if (!OpenPrivate(folder->database_path()).valid()) return SystemFailure(folder->database_path());
-  // Or a power cut could take the new file, and all that was committed to it.
-  const Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (fsync(directory.get()) != 0 && errno != EINVAL) return SystemFailure(path);
-
   struct statfs system {};
   folder->is_on_network_ = fstatfs(folder->lock_.get(), &system) == 0 &&
                            std::ranges::count(kNetworkFileSystems, system.f_type) > 0;
   // A controller must start on a full disk too.
   std::ignore = folder->EnsureBallast();
   return folder;
+}
+
+Status StateFolder::EnsureDatabase() const {
+  const std::string path = database_path();
+  // The key is made after the database's first commit.
+  const bool was_in_use = HasContent(path + "-wal") ||
+                          (access(path.c_str(), F_OK) == 0 && HasContent(path_ + "/sluice.key"));
+  if (was_in_use && !HasContent(path)) {
+    return Failure("{} is damaged: it is empty or gone", path)
+        .Hint("`sluicectld --restore BACKUP` starts from a backup; to start afresh, move {}* away",
+              path);
+  }
+  if (!OpenPrivate(path).valid()) return SystemFailure(path);
+  return SyncFolder(path_);
+}
+
+std::string StateFolder::NameForReplaced() const {
+  for (int number = 1;; ++number) {
+    std::string name = fmt::format("{}.replaced-{}", database_path(), number);
+    if (access(name.c_str(), F_OK) != 0) return name;
+  }
+}
+
+Result<std::string> StateFolder::SetDatabaseAside() const {
+  const std::string path = database_path();
+  std::string kept = HasContent(path) ? NameForReplaced() : "";
+  // The old store's log must never be applied to a new one.
+  for (const std::string_view suffix : {"", "-wal", "-shm"}) {
+    const std::string name = path + std::string(suffix);
+    const int code = kept.empty() || suffix == "-shm"
+                         ? unlink(name.c_str())
+                         : rename(name.c_str(), (kept + std::string(suffix)).c_str());
+    if (code != 0 && errno != ENOENT) return SystemFailure(name);
+  }
+  return kept;
 }
 
 bool StateFolder::DropBallast() {

@@ -9,6 +9,12 @@
 
 namespace sluice::store {
 
+inline std::string DatabasePath(const std::string& folder) { return folder + "/sluice.db"; }
+// False for a file that is not there, too.
+bool HasContent(const std::string& path);
+// Or a power cut could take a new file, and all that was committed to it.
+Status SyncFolder(const std::string& path);
+
 // StateSaveLocation, held by one controller at a time. Its files are:
 //   sluice.db, with -wal and -shm   the database
 //   sluice.lock                     locked while a controller runs
@@ -18,8 +24,15 @@ class StateFolder {
  public:
   static Result<std::unique_ptr<StateFolder>> Claim(const std::string& path);
 
-  std::string database_path() const { return path_ + "/sluice.db"; }
+  std::string database_path() const { return DatabasePath(path_); }
   bool is_on_network() const { return is_on_network_; }
+
+  // Makes an empty database if there is none, and fails if one that was in use has been emptied.
+  Status EnsureDatabase() const;
+  // Renames the database, if there is one, and returns its new name.
+  Result<std::string> SetDatabaseAside() const;
+  // The first free one of sluice.db.replaced-N.
+  std::string NameForReplaced() const;
 
   // Returns whether there was any to give up.
   bool DropBallast();

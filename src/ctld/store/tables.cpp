@@ -70,12 +70,12 @@ Result<core::JobRecord> ParseJob(const Row& row) {
 
 Status ReadQueue(Database& database, Time since, core::Snapshot& snapshot) {
   RETURN_IF_REFUSED(
-      database.Run("SELECT id, spec, status, notes FROM jobs WHERE ended = 0 UNION ALL "
-                   "SELECT id, spec, status, notes FROM jobs WHERE ended > ?",
-                   {std::max<int64_t>(ToUnix(since), 0)}, [&](const Row& row) -> Status {
-                     ASSIGN_OR_RETURN(snapshot.jobs.emplace_back(), ParseJob(row));
-                     return {};
-                   }));
+      database.Scan("SELECT id, spec, status, notes FROM jobs WHERE ended = 0 UNION ALL "
+                    "SELECT id, spec, status, notes FROM jobs WHERE ended > ?",
+                    {std::max<int64_t>(ToUnix(since), 0)}, [&](const Row& row) -> Status {
+                      ASSIGN_OR_RETURN(snapshot.jobs.emplace_back(), ParseJob(row));
+                      return {};
+                    }));
   std::ranges::sort(snapshot.jobs, {}, &core::JobRecord::id);
   for (const core::JobRecord& job : snapshot.jobs) {
     if (!job.InArray() || snapshot.arrays.contains(job.SubmissionId())) continue;

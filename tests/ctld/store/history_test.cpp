@@ -9,6 +9,7 @@
 #include "ctld/core/node_admin.h"
 #include "ctld/core/reservation_admin.h"
 #include "ctld/store/history_scan.h"
+#include "ctld/store/sqlite.h"
 #include "ctld/store/usage_report.h"
 #include "tests/ctld/test_controller.h"
 
@@ -100,17 +101,17 @@ TEST(HistoryScan, WalkingGivesWhatNotingDoes) {
   cluster.Submit("time_limit: 1", core::kBob);
   cluster.Wait(70min);
   cluster.Submit("");
-  Database database = *Database::Open(cluster.store_path(), false);
+  const std::unique_ptr<Database> database = *OpenSqlite(cluster.store_path(), false);
   for (const auto& [request, count] : {std::pair<std::string, size_t>{"", 1102},
                                        {"filter { uids: 1001 }", 1101},
                                        {fmt::format("start_time: {}", ToUnix(cluster.now())), 1}}) {
     std::vector<uint32_t> ids[2];
     for (const size_t walks : {0, 1}) {
       HistoryScan scan = *HistoryScan::Begin(
-          database, *HistoryQuery::Create(core::Proto<v1::HistoryRequest>(request)),
+          *database, *HistoryQuery::Create(core::Proto<v1::HistoryRequest>(request)),
           walks ? 0 : SIZE_MAX);
       v1::JobPage page;
-      while (!scan.done()) ASSERT_TRUE(scan.NextPage(database, page).ok());
+      while (!scan.done()) ASSERT_TRUE(scan.NextPage(*database, page).ok());
       for (const v1::Job& job : page.jobs()) ids[walks].push_back(job.id());
     }
     EXPECT_EQ(ids[0].size(), count);

@@ -8,7 +8,7 @@
 
 #include "common/base/file.h"
 #include "ctld/core/job_control.h"
-#include "ctld/store/database.h"
+#include "ctld/store/sqlite.h"
 #include "tests/ctld/test_controller.h"
 
 namespace sluice::store {
@@ -112,7 +112,7 @@ TEST(Store, AFileThatItCannotReadIsLeftAlone) {
   const ScratchFolder folder;
   const std::string path = folder / "sluice.db";
   ASSERT_EQ(Complaint(folder / "", "test"), "");
-  ASSERT_TRUE(Database::Open(path, false)->Script("PRAGMA user_version = 1000").ok());
+  ASSERT_TRUE((*OpenSqlite(path))->SetFormat(1000).ok());
   const std::string later = *ReadFile(path);
   EXPECT_THAT(Complaint(folder / "", "test"), HasSubstr("format 1000"));
   EXPECT_EQ(*ReadFile(path), later);
