@@ -3,8 +3,9 @@ sluice_library(sluice_cgroup cgroup sluice_base sluice_proto)
 sluice_library(sluice_node_wire wire sluice_base sluice_proto)
 sluice_library(sluice_launch launch sluice_spool sluice_node_wire sluice_config sluice_job hwloc)
 sluice_library(sluice_shepherd shepherd sluice_cgroup sluice_spool sluice_node_wire)
+sluice_library(sluice_custody custody sluice_launch sluice_daemon)
 add_subdirectory(host)
-sluice_library(sluice_noded . sluice_host sluice_cgroup sluice_launch sluice_link sluice_daemon grpc_libraries hwloc)
+sluice_library(sluice_noded . sluice_host sluice_cgroup sluice_custody sluice_link sluice_daemon grpc_libraries hwloc)
 
 sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd DEPENDS sluice_noded)
 

@@ -1,16 +1,16 @@
-// The attempts that a node holds, from Launch until Forget, and their shepherds.
+// The attempts that a node holds: their Custody on the real machine, with their plans and visitors.
 #pragma once
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
-#include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "common/base/file.h"
 #include "noded/cgroup/containment.h"
+#include "noded/custody/custody.h"
 #include "noded/enforcer.h"
 #include "noded/event_loop.h"
 #include "noded/launch/job_environment.h"
@@ -68,7 +68,9 @@ class Attempts {
   void Obey(const std::string& store_id, const v1::NodeOrder& order, const Site& site);
 
   // Whether the attempt has yet to arrive, or to get its shepherd.
-  bool IsEarlyFor(const AttemptKey& key, const std::string& step) const;
+  bool IsEarlyFor(const AttemptKey& key, const std::string& step) const {
+    return custody_.IsEarlyFor(key, step);
+  }
 
   // Gives the attempt's shepherd a copy of the visitor's connection. `step_plan` is for a launch.
   Status HandOver(const AttemptKey& key, const Command::Visitor& visitor, const Fd& socket,
@@ -85,40 +87,19 @@ class Attempts {
   // then on. `done` is called once, and never from within.
   void AdoptProcess(const AttemptKey& key, pid_t pid, std::function<void(Result<Adoption>)> done);
 
-  std::vector<v1::AttemptReport> Reports() const;
-  std::vector<v1::StepReport> StepReports() const;
-  bool AllClean() const;
+  std::vector<v1::AttemptReport> Reports() const { return custody_.Reports(); }
+  std::vector<v1::StepReport> StepReports() const { return custody_.StepReports(); }
+  bool AllClean() const { return custody_.AllClean(); }
 
  private:
-  struct Attempt {
-    Progress progress;
-    // Held while the owner is looked up, with the commands that come meanwhile.
-    std::optional<Plan> plan;
-    // Set until Admit.
-    std::optional<v1::JobSpec> held;
-    std::vector<Command> early_commands;
-    Fd shepherd;
-    int revivals = 0;
-    bool terminated = false;
-    // Those that have ended, until they are forgotten.
-    std::map<std::string, StepResult> steps;
-
-    bool clean() const { return progress.phase() == Progress::CLEAN; }
+  // A launch until Admit.
+  struct Waiting {
+    Plan plan;
+    v1::JobSpec spec;
   };
 
-  void Adopt(const std::string& folder);
   void EndLeftover(const std::string& cgroup);
   void Launch(const AttemptKey& key, const v1::NodeOrder::Launch& launch, const Site& site);
-  void Start(const AttemptKey& key, const Plan::Owner& owner);
-  Status SpawnShepherd(const AttemptKey& key);
-  void Attach(const AttemptKey& key, Fd shepherd);
-  void Detach(Attempt& attempt);
-  void Hear(const AttemptKey& key);
-  void TakeResult(const AttemptKey& key, const StepResult& result);
-  bool AnswerEndStep(const AttemptKey& key, const std::string& step);
-  void Revive(const AttemptKey& key);
-  void Advance(const AttemptKey& key, const Progress& progress);
-  void Abandon(const AttemptKey& key, Progress::Fault fault, const std::string& detail);
 
   EventLoop& loop_;
   const Spool& spool_;
@@ -126,9 +107,9 @@ class Attempts {
   const Handlers handlers_;
   OwnerLookup owners_;
   Enforcer enforcer_;
-  std::map<AttemptKey, Attempt> attempts_;
-  // Steps that were ended while no shepherd was there to remember it.
-  std::set<std::pair<AttemptKey, std::string>> barred_;
+  const std::unique_ptr<Ground> ground_;
+  Custody custody_;
+  std::map<AttemptKey, Waiting> waiting_;
 };
 
 }  // namespace sluice::node

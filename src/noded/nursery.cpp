@@ -78,7 +78,10 @@ Status Nursery::Request(const std::string& folder, const Fd& listener) {
 
 void Nursery::Dismiss() {
   socket_.Reset();
-  if (pid_ != 0) waitpid(pid_, nullptr, 0);
+  // It outlasts a shepherd that is keeping an outcome for want of room in the spool.
+  constexpr int kMostMilliseconds = 2000;
+  for (int i = 0; pid_ != 0 && i < kMostMilliseconds && waitpid(pid_, nullptr, WNOHANG) == 0; ++i)
+    usleep(1000);
   if (!cgroup_tree_.empty()) RemoveCgroupTree(cgroup_tree_);
 }
 

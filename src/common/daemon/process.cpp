@@ -90,7 +90,9 @@ Result<PidFile> PidFile::Create(const std::string& path) {
     struct stat info {};
     if (fstat(file.get(), &info) == 0 && info.st_nlink == 0) continue;
     if (ftruncate(file.get(), 0) != 0) return SystemFailure(path);
-    RETURN_IF_REFUSED(WriteAll(file.get(), fmt::format("{}\n", getpid())));
+    // The lock is what counts, and a daemon that is kept from starting cannot free any space.
+    Status written = WriteAll(file.get(), fmt::format("{}\n", getpid()));
+    if (!written.ok() && errno != ENOSPC) return std::move(written).refusal().At(path);
     return PidFile(path, std::move(file));
   }
 }

@@ -40,9 +40,20 @@ void Undrain(State& state, NodeIndex index, NodeRecord::Cause cause) {
   SaveNode(state, index);
 }
 
+// A launch has failed for a cause that lasts, such as a full spool. The node reports the attempt
+// clean once that cause is gone.
+bool IsObstructed(const Report& report) {
+  return report.fault() == Report::FAULT_LAUNCH && report.phase() == Report::PHASE_PREPARING;
+}
+
+bool IsStuck(const Report& report) {
+  return IsObstructed(report) ||
+         (report.phase() != Report::PHASE_CLEAN && !report.unkillable().empty());
+}
+
 void ResumeUnlessStuck(State& state, NodeIndex index) {
-  if (std::ranges::all_of(state.inventory.nodes[index].lingering,
-                          [](const auto& entry) { return entry.second.unkillable().empty(); })) {
+  if (std::ranges::none_of(state.inventory.nodes[index].lingering,
+                           [](const auto& entry) { return IsStuck(entry.second); })) {
     Undrain(state, index, NodeRecord::UNKILLABLE_PROCESS);
   }
 }
@@ -99,13 +110,10 @@ void OnFailedLaunch(State& state, NodeIndex index, Job& job, const Report& repor
           Terminate::CAUSE_NODE_FAILURE, requeue});
 }
 
-// Nothing of the job has run, and its srun or salloc has not been told of the nodes.
-void OnStrays(State& state, NodeIndex index, Job& job, const Report& report) {
-  Drain(state, index, report.detail());
+// For a job whose node has been drained for turning it down. It is not held, and does not wait.
+void TryElsewhere(State& state, Job& job, bool nothing_has_run) {
   if (!job.IsActive()) return;
-  // The script of a heterogeneous job does not wait for the nodes of its later components.
-  const bool requeue = HasScript(job) || job.spec->kind() != v1::JobSpec::KIND_BATCH ||
-                       MayRequeue(state.settings(), job);
+  const bool requeue = nothing_has_run || MayRequeue(state.settings(), job);
   for (const JobId id : ComponentsOf(state, job))
     state.jobs.at(id).notes.mutable_run()->set_requeue_at_once(true);
   EndJob(state, job,
@@ -113,18 +121,26 @@ void OnStrays(State& state, NodeIndex index, Job& job, const Report& report) {
           Terminate::CAUSE_NODE_FAILURE, requeue});
 }
 
-// The node is drained for as long as it has a process that SIGKILL does not end.
+// The job's srun or salloc has not been told of the nodes.
+void OnStrays(State& state, NodeIndex index, Job& job, const Report& report) {
+  Drain(state, index, report.detail());
+  // The script of a heterogeneous job does not wait for the nodes of its later components.
+  TryElsewhere(state, job, HasScript(job) || job.spec->kind() != v1::JobSpec::KIND_BATCH);
+}
+
+// The node is drained for as long as it is obstructed, or has a process that SIGKILL does not end.
 void NoteLingering(State& state, NodeIndex index, const Report& report) {
   auto& lingering = state.inventory.nodes[index].lingering;
   const auto former = lingering.extract(KeyOf(report.attempt()));
-  const bool was_stuck = former && !former.mapped().unkillable().empty();
-  const bool is_stuck = report.phase() != Report::PHASE_CLEAN && !report.unkillable().empty();
+  const bool was_stuck = former && IsStuck(former.mapped());
+  const bool is_stuck = IsStuck(report);
   if (report.phase() == Report::PHASE_ENDED || is_stuck)
     lingering[KeyOf(report.attempt())] = report;
   if (is_stuck && !was_stuck) {
     Drain(state, index,
-          fmt::format("Kill task failed (JobId={}): {}", report.attempt().job_id(),
-                      report.unkillable()),
+          report.unkillable().empty() ? report.detail()
+                                      : fmt::format("Kill task failed (JobId={}): {}",
+                                                    report.attempt().job_id(), report.unkillable()),
           NodeRecord::UNKILLABLE_PROCESS);
   }
   if (was_stuck) ResumeUnlessStuck(state, index);
@@ -147,6 +163,8 @@ void OnFault(State& state, NodeIndex index, Job& job, const Report& report) {
       EndJob(state, job, {v1::JOB_FAILED, "JobLaunchFailure", Terminate::CAUSE_NODE_FAILURE});
   } else if (report.fault() == Report::FAULT_STRAYS) {
     OnStrays(state, index, job, report);
+  } else if (IsObstructed(report)) {
+    TryElsewhere(state, job, HasScript(job) && name == job.status.batch_host());
   } else if (report.fault() != Report::FAULT_LOST) {
     OnFailedLaunch(state, index, job, report);
   }
@@ -181,6 +199,11 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
     ScriptEnded(state, *job, report);
   } else if (report.phase() == Report::PHASE_READY) {
     OnReady(state, index, *job);
+  }
+  if (IsObstructed(report) && report.unkillable().empty()) {
+    // The job need not wait for the node to mend.
+    ReleaseShare(state, *job, *share);
+    return OnAbandonedAttempt(state, index, report);
   }
   if (report.phase() != Report::PHASE_CLEAN) return;
 

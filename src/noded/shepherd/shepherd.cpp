@@ -83,11 +83,21 @@ class Shepherd {
     announce_at_.reset();
     const bool saved = Save(Progress::CLEAN);
     daemon_.Publish(progress_);
-    // With a full disk, this process is the only place where the outcome is kept.
-    Await([&] { return saved || daemon_.delivered(); });
+    if (!saved) KeepOutcome();
   }
 
  private:
+  // On a full disk this process is all that knows the outcome. A daemon that has heard it may die
+  // before the controller has, so the process stays until there is room or the attempt is
+  // forgotten.
+  void KeepOutcome() {
+    const auto forgotten = [&] {
+      return daemon_.delivered() && access(RecordPath(folder_).c_str(), F_OK) != 0;
+    };
+    while (!Await(forgotten, kPollPeriod) && !Save(Progress::CLEAN)) {
+    }
+  }
+
   // Whether the job may go on.
   bool Prepare() {
     progress_.set_shepherd(getpid());

@@ -1,8 +1,10 @@
 #include "noded/spool/spool.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 
@@ -17,6 +19,23 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kAttemptPrefix = "job_";
+constexpr std::string_view kRootPrefix = "sluice-";
+constexpr uint32_t kFormat = 1;
+
+// Its jobs may still be running, and this release could neither see nor end them.
+Status RefuseLaterFormats(const fs::path& spool_dir) {
+  std::error_code error;
+  for (fs::directory_iterator entry(spool_dir, error), end; entry != end; entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    if (!name.starts_with(kRootPrefix)) continue;
+    const uint32_t format = ParseNumber<uint32_t>(name.substr(kRootPrefix.size())).value_or(0);
+    if (format <= kFormat) continue;
+    return Failure("SlurmdSpoolDir: {} has format {}, and this release reads up to format {}",
+                   entry->path().string(), format, kFormat)
+        .Hint("run the release that wrote it, or remove the folder once the node has no jobs");
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -26,9 +45,10 @@ std::string AttemptKey::Name() const {
 }
 
 Result<Spool> Spool::Open(const std::string& spool_dir) {
+  RETURN_IF_REFUSED(RefuseLaterFormats(spool_dir));
   Spool spool;
   std::error_code error;
-  spool.root_ = fs::absolute(spool_dir, error) / "sluice-1";
+  spool.root_ = fs::absolute(spool_dir, error) / fmt::format("{}{}", kRootPrefix, kFormat);
   fs::create_directories(spool.root_, error);
   if (error) return Failure("SlurmdSpoolDir: {}: {}", spool.root_, error.message());
   // Whoever could write here could have a shepherd run anything.
@@ -61,6 +81,19 @@ std::vector<std::string> Spool::AttemptFolders() const {
       folders.push_back(entry->path());
   }
   return folders;
+}
+
+Status Spool::CheckRoom() const {
+  // The largest script is there twice, and its environment once.
+  constexpr uint64_t kBytes = uint64_t{16} << 20;
+  constexpr uint64_t kFiles = 16;
+  struct statvfs disk {};
+  if (statvfs(root_.c_str(), &disk) != 0) return {};
+  if (disk.f_bavail * disk.f_frsize >= std::min(kBytes, disk.f_blocks * disk.f_frsize / 4) &&
+      (disk.f_files == 0 || disk.f_favail >= kFiles)) {
+    return {};
+  }
+  return Failure("The disk of SlurmdSpoolDir {} is full", fs::path(root_).parent_path().string());
 }
 
 }  // namespace sluice::node

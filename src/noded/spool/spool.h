@@ -24,7 +24,9 @@ struct AttemptKey {
 
 class Spool {
  public:
-  // Uses a folder within `spool_dir` that is named for the version of the layout.
+  // Uses a folder within `spool_dir` that is named for the format: "sluice-1". A release with a new
+  // format moves what it finds to a folder of its own. If there is one of a later format than this
+  // release knows, the spool is refused and left as it is.
   static Result<Spool> Open(const std::string& spool_dir);
 
   // Changes when the host reboots or the spool is lost.
@@ -33,6 +35,9 @@ class Spool {
   std::string PathOf(std::string_view name) const;
   std::string FolderOf(const AttemptKey& key) const { return PathOf(key.Name()); }
   std::vector<std::string> AttemptFolders() const;
+
+  // Fails while the disk has too little space to be sure of taking another job.
+  Status CheckRoom() const;
 
  private:
   std::string root_;
