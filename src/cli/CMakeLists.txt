@@ -1,7 +1,7 @@
 sluice_import_static(nghttp2)
 find_package(nlohmann_json 3.9 REQUIRED)
 
-sluice_library(sluice_cli_client client sluice_auth sluice_job static::nghttp2)
+sluice_library(sluice_cli_client client sluice_auth sluice_job sluice_tls static::nghttp2)
 sluice_library(sluice_cli_format format sluice_job)
 sluice_library(sluice_cli_options options sluice_cli_format sluice_config)
 sluice_library(sluice_cli_accounts accounts sluice_cli_client sluice_cli_options)

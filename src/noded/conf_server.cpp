@@ -114,8 +114,9 @@ Result<ConfigTexts> ConfServer::FetchFrom(std::string_view server, AuthType type
       const std::string credential,
       key ? Result<std::string>(key->Issue({geteuid(), getegid()}, binding, WallClock()))
           : auth::MungeEncode({}, binding));
-  ASSIGN_OR_RETURN(const std::string bytes,
-                   CallController(place.first, place.second, kMethod, credential, ""));
+  Route route{place.first, place.second};
+  if (!options_.ca_file.empty()) route.trust = tls::Trust{options_.ca_file};
+  ASSIGN_OR_RETURN(const std::string bytes, CallController(route, kMethod, credential, ""));
   v1::ConfigFiles reply;
   if (!reply.ParseFromString(bytes)) return Failure("{} sent a malformed reply", server);
 

@@ -28,6 +28,8 @@ class ConfServer {
     std::string key_file;
     // Whom the controller may run as, besides root and this daemon's user.
     std::string slurm_user;
+    // If it is given, the servers speak TLS, with a certificate from this authority.
+    std::string ca_file;
   };
 
   // Loads the slurm.conf at a path, and says in which folder its copy is to be kept.

@@ -28,12 +28,16 @@ Result<std::string> AskForLine(const Settings& settings, const std::string& name
   request.set_all_partitions(true);
   const std::string bytes = request.SerializeAsString();
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
-  ASSIGN_OR_RETURN(const std::string credential, authenticator->Sign(kMethod, bytes));
-  ASSIGN_OR_RETURN(const std::string reply,
-                   CallController(settings.controllers.front().address, settings.slurmctld_port,
-                                  kMethod, credential, bytes));
+  Result<std::string> reply = Refusal(Error::kUnreachable);
+  for (const ControllerHost& host : settings.ControllersInUse()) {
+    ASSIGN_OR_RETURN(const std::string credential, authenticator->Sign(kMethod, bytes));
+    reply = CallController({host.address, settings.slurmctld_port, tls::TrustOf(settings)}, kMethod,
+                           credential, bytes);
+    if (reply.ok()) break;
+  }
+  RETURN_IF_REFUSED(reply);
   v1::ClusterDescription cluster;
-  if (!cluster.ParseFromString(reply)) return Failure("the controller sent a malformed reply");
+  if (!cluster.ParseFromString(*reply)) return Failure("the controller sent a malformed reply");
   for (const v1::Node& node : cluster.nodes()) {
     if (node.name() == name && node.dynamic()) return LineOf(node, Hostname());
   }
@@ -57,8 +61,8 @@ Result<ConfigSource> ConfigSource::Open(const DaemonOptions& options, const Sign
     ASSIGN_OR_RETURN(source.path_, FindConfigFile(options.config_file));
     return source;
   }
-  source.server_.emplace(
-      ConfServer::Options{options.conf_server, KeyFile(options), options.slurm_user});
+  source.server_.emplace(ConfServer::Options{options.conf_server, KeyFile(options),
+                                             options.slurm_user, options.ca_file});
   RETURN_IF_REFUSED(source.Fetch(signals));
   source.path_ = source.server_->path();
   return source;

@@ -6,21 +6,19 @@
 
 #include "common/auth/credential.h"
 #include "common/job/refusal_wire.h"
-#include "noded/dial.h"
 
 namespace sluice::node {
 
-Result<std::string> CallController(const std::string& host, uint16_t port, std::string_view method,
+Result<std::string> CallController(const Route& route, std::string_view method,
                                    const std::string& credential, const std::string& request) {
   constexpr Duration kPatience{10};
-  Result<Fd> socket = Dial(host, port);
-  if (!socket.ok()) return Refusal(Error::kUnreachable, socket.refusal().message());
+  ASSIGN_OR_RETURN(Fd socket, Dial(route, Duration{3}));
   // For good, or gRPC would stop and start its threads with every call.
   grpc_init();
   grpc::ChannelArguments arguments;
   arguments.SetMaxReceiveMessageSize(-1);
   grpc::GenericStub stub(
-      grpc::CreateCustomInsecureChannelFromFd("controller", socket->Release(), arguments));
+      grpc::CreateCustomInsecureChannelFromFd("controller", socket.Release(), arguments));
   grpc::CompletionQueue queue;
   grpc::ClientContext context;
   context.AddMetadata(std::string(kCredentialHeader), credential);
@@ -41,9 +39,10 @@ Result<std::string> CallController(const std::string& host, uint16_t port, std::
   grpc::Slice whole;
   if (status.ok() && reply.DumpToSingleSlice(&whole).ok())
     return std::string(whole.begin(), whole.end());
-  return FromStatusDetails(status.error_details())
-      .value_or(Refusal(Error::kUnreachable,
-                        fmt::format("{} port {}: {}", host, port, status.error_message())));
+  const std::optional<Refusal> refusal = FromStatusDetails(status.error_details());
+  if (refusal && refusal->error() != Error::kStandby) return *refusal;
+  return Refusal(Error::kUnreachable,
+                 fmt::format("{} port {}: {}", route.host, route.port, status.error_message()));
 }
 
 }  // namespace sluice::node

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "common/base/result.h"
+#include "noded/dial.h"
 
 namespace sluice::node {
 
 // Blocks for some seconds at most. Fails with Error::kUnreachable if no answer came. This starts
 // threads, so it must come after the daemon's fork.
-Result<std::string> CallController(const std::string& host, uint16_t port, std::string_view method,
+Result<std::string> CallController(const Route& route, std::string_view method,
                                    const std::string& credential, const std::string& request);
 
 }  // namespace sluice::node

@@ -9,6 +9,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -24,6 +25,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using std::chrono::milliseconds;
+
+constexpr Duration kTimeToConnect{3};
 
 // One call of NodeLink.Connect. One thread reads, and any may write or cancel.
 class Stream {
@@ -132,10 +135,12 @@ struct Session {
 
 class GrpcLink final : public ControllerLink {
  public:
-  GrpcLink(Settings settings, Authenticator& authenticator, EventLoop& loop, Handlers handlers)
+  GrpcLink(Settings settings, Authenticator& authenticator, EventLoop& loop, EpochGuard guard,
+           Handlers handlers)
       : authenticator_(authenticator),
         loop_(loop),
         handlers_(std::move(handlers)),
+        guard_(std::move(guard)),
         settings_(std::move(settings)) {}
 
   ~GrpcLink() override {
@@ -163,28 +168,32 @@ class GrpcLink final : public ControllerLink {
 
   void KeepDialling() {
     Clock::time_point lost = Clock::now();
-    std::string last_complaint;
+    std::map<std::string, std::string> last_complaints;
     std::unique_lock lock(mutex_);
-    while (!stopping_) {
+    for (size_t turn = 0; !stopping_; ++turn) {
       const Settings settings = settings_;
       lock.unlock();
       welcomed_ = false;
-      const std::string complaint = Converse(settings).ToString();
-      if (welcomed_) lost = Clock::now();
-      lock.lock();
-      if (!stopping_ && (welcomed_ || complaint != last_complaint)) {
-        log::Warning("no link to the controller: {}", complaint);
+      const std::span<const ControllerHost> hosts = settings.ControllersInUse();
+      const ControllerHost& host = hosts[turn % hosts.size()];
+      const std::string complaint = Converse(settings, host).ToString();
+      if (welcomed_) {
+        lost = Clock::now();
+        last_complaints.clear();
       }
-      last_complaint = complaint;
+      lock.lock();
+      if (!stopping_ && std::exchange(last_complaints[host.name], complaint) != complaint)
+        log::Warning("no link to the controller on {}: {}", host.name, complaint);
       const auto outage = std::chrono::floor<milliseconds>(Clock::now() - lost);
       wake_.wait_for(lock, RedialPause(outage, RandomBytes(1)[0]), [&] { return stopping_; });
     }
   }
 
   // Returns why there is no stream any more.
-  Refusal Converse(const Settings& settings) {
-    ASSIGN_OR_RETURN(Fd socket,
-                     Dial(settings.controllers.front().address, settings.slurmctld_port));
+  Refusal Converse(const Settings& settings, const ControllerHost& host) {
+    ASSIGN_OR_RETURN(
+        Fd socket,
+        Dial({host.address, settings.slurmctld_port, tls::TrustOf(settings)}, kTimeToConnect));
     const auto session = std::make_shared<Session>(std::move(socket));
     {
       const std::lock_guard lock(mutex_);
@@ -204,7 +213,10 @@ class GrpcLink final : public ControllerLink {
       trusted.push_back(user->uid);
     ASSIGN_OR_RETURN(const v1::Frame greeting, session->link.Greet(authenticator_));
     session->stream.Write(greeting);
-    const std::optional<v1::Frame> answer = session->stream.Read(settings.message_timeout);
+    // With another controller to go to, silence is not worth waiting out.
+    const Duration slack =
+        settings.ControllersInUse().size() > 1 ? kTimeToConnect : settings.message_timeout;
+    const std::optional<v1::Frame> answer = session->stream.Read(slack);
     if (!answer) return {};
     RETURN_IF_REFUSED(session->link.Accept(*answer, authenticator_, trusted));
     loop_.Post([this, weak = std::weak_ptr(session)] {
@@ -220,11 +232,11 @@ class GrpcLink final : public ControllerLink {
       ASSIGN_OR_RETURN(const std::string payload, session->link.Open(*std::move(frame)));
       v1::NodeOrder order;
       if (!order.ParseFromString(payload)) return Failure("the controller sent a malformed order");
+      RETURN_IF_REFUSED(guard_.Admit(order));
       if (order.has_welcome()) {
         welcomed_ = true;
         const uint32_t ping = order.welcome().ping_seconds();
-        patience =
-            ping == 0 ? std::chrono::years{1} : 2 * Duration{ping} + settings.message_timeout;
+        patience = ping == 0 ? std::chrono::years{1} : 2 * Duration{ping} + slack;
       }
       loop_.Post([this, order = std::move(order)] { handlers_.obey(order); });
     }
@@ -237,6 +249,7 @@ class GrpcLink final : public ControllerLink {
   // The loop's.
   std::weak_ptr<Session> registered_;
   // The thread's.
+  EpochGuard guard_;
   bool welcomed_ = false;
 
   std::mutex mutex_;
@@ -252,10 +265,11 @@ class GrpcLink final : public ControllerLink {
 
 std::unique_ptr<ControllerLink> ControllerLink::Start(const Settings& settings,
                                                       Authenticator& authenticator, EventLoop& loop,
-                                                      Handlers handlers) {
+                                                      EpochGuard guard, Handlers handlers) {
   // For good, or gRPC would stop and start its threads with every stream.
   grpc_init();
-  return std::make_unique<GrpcLink>(settings, authenticator, loop, std::move(handlers));
+  return std::make_unique<GrpcLink>(settings, authenticator, loop, std::move(guard),
+                                    std::move(handlers));
 }
 
 }  // namespace sluice::node

@@ -1,4 +1,5 @@
 // The node's stream to the controller, which a thread of its own keeps dialling until it is up.
+// Of several controllers it tries each in turn, until one welcomes it.
 #pragma once
 
 #include <functional>
@@ -6,6 +7,7 @@
 
 #include "common/auth/credential.h"
 #include "common/config/settings.h"
+#include "noded/custody/epoch.h"
 #include "noded/event_loop.h"
 #include "sluice/v1/node_link.pb.h"
 
@@ -22,7 +24,7 @@ class ControllerLink {
 
   static std::unique_ptr<ControllerLink> Start(const Settings& settings,
                                                Authenticator& authenticator, EventLoop& loop,
-                                               Handlers handlers);
+                                               EpochGuard guard, Handlers handlers);
 
   // Requires that the loop has stopped for good.
   virtual ~ControllerLink() = default;

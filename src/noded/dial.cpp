@@ -9,7 +9,8 @@
 #include <algorithm>
 #include <cerrno>
 #include <memory>
-#include <string_view>
+
+#include "common/tls/relay.h"
 
 namespace sluice::node {
 
@@ -23,7 +24,7 @@ Result<Addresses> Resolve(const std::string& host, uint16_t port) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), fmt::to_string(port).c_str(), &hints, &found)) {
-    return Failure("{}: {}", host, gai_strerror(error));
+    return Refusal(Error::kUnreachable, fmt::format("{}: {}", host, gai_strerror(error)));
   }
   return Addresses(found, freeaddrinfo);
 }
@@ -54,34 +55,26 @@ Result<Fd> Listen(const std::string& host, uint16_t port) {
   return ListenOn(has_ipv6 ? "::" : "0.0.0.0", port);
 }
 
-std::string PeerAddress(int socket) {
-  sockaddr_storage address{};
-  socklen_t size = sizeof address;
-  auto* const generic = reinterpret_cast<sockaddr*>(&address);
-  char text[NI_MAXHOST] = "";
-  if (getpeername(socket, generic, &size) == 0)
-    getnameinfo(generic, size, text, sizeof text, nullptr, 0, NI_NUMERICHOST);
-  constexpr std::string_view kMapped = "::ffff:";
-  return text + (std::string_view(text).starts_with(kMapped) ? kMapped.size() : 0);
-}
-
-Result<Fd> Dial(const std::string& host, uint16_t port) {
+Result<Fd> Dial(const Route& route, Duration patience) {
+  const auto& [host, port, trust] = route;
   ASSIGN_OR_RETURN(const Addresses addresses, Resolve(host, port));
   int error = 0;
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     Fd peer(socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const timeval timeout{.tv_sec = 3};
+    const timeval timeout{.tv_sec = patience.count()};
     const int on = 1;
     setsockopt(peer.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
     setsockopt(peer.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     if (connect(peer.get(), address->ai_addr, address->ai_addrlen) == 0 &&
         fcntl(peer.get(), F_SETFL, O_NONBLOCK) == 0) {
+      if (trust) return tls::Secure(*trust, std::move(peer), host, patience);
       return peer;
     }
     error = errno == EINPROGRESS ? ETIMEDOUT : errno;
   }
   errno = error;
-  return SystemFailure(fmt::format("{} port {}", host, port));
+  return Refusal(Error::kUnreachable,
+                 SystemFailure(fmt::format("{} port {}", host, port)).message());
 }
 
 milliseconds RedialPause(milliseconds outage, uint8_t random) {

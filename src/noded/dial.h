@@ -6,11 +6,18 @@
 
 #include "common/base/file.h"
 #include "common/base/result.h"
+#include "common/tls/certificates.h"
 
 namespace sluice::node {
 
-// A connected TCP socket that does not block.
-Result<Fd> Dial(const std::string& host, uint16_t port);
+struct Route {
+  std::string host;
+  uint16_t port = 0;
+  std::optional<tls::Trust> trust;
+};
+
+// A connected socket that does not block. Fails with Error::kUnreachable if nobody answers.
+Result<Fd> Dial(const Route& route, Duration patience);
 
 // How long to wait before the next try. A controller that restarts is back within moments, and one
 // that stays away is not hammered by every node at once.
@@ -18,8 +25,5 @@ std::chrono::milliseconds RedialPause(std::chrono::milliseconds outage, uint8_t 
 
 // On the address of `host`, or on all of them if that is empty. The socket does not block.
 Result<Fd> Listen(const std::string& host, uint16_t port);
-
-// The address of the other end, as text.
-std::string PeerAddress(int socket);
 
 }  // namespace sluice::node

@@ -8,8 +8,8 @@
 #include <chrono>
 #include <utility>
 
+#include "common/base/peer_address.h"
 #include "common/daemon/log.h"
-#include "noded/dial.h"
 #include "noded/wire/refusal.h"
 
 namespace sluice::node {
@@ -27,12 +27,13 @@ Refusal Crowded() { return Refusal(Error::kNodesBusy).Hint("too many connections
 }  // namespace
 
 Door::Door(EventLoop& loop, Fd listener, Authenticator& authenticator, const std::string& node,
-           Host host)
+           Host host, TlsPorter* tls)
     : loop_(loop),
       listener_(std::move(listener)),
       authenticator_(authenticator),
       method_("/sluice.node.StepLink/" + node),
-      host_(std::move(host)) {
+      host_(std::move(host)),
+      tls_(tls) {
   WatchListener();
 }
 
@@ -61,6 +62,14 @@ void Door::Accept() {
     // Out of descriptors, say. The connection stays in the queue, and would spin the loop.
     if (errno != EAGAIN && errno != ECONNABORTED) PauseListener();
     return;
+  }
+  if (tls_ != nullptr) {
+    Result<Fd> plain = tls_->Unwrap(socket);
+    if (!plain.ok()) {
+      log::Error("{}", plain.refusal().ToString());
+      return PauseListener();
+    }
+    socket = *std::move(plain);
   }
   const uint64_t id = ++last_id_;
   loop_.Watch(socket.get(), [this, id] { Read(id); });

@@ -17,6 +17,7 @@
 #include "common/auth/credential.h"
 #include "common/base/frames.h"
 #include "noded/event_loop.h"
+#include "noded/tls_porter.h"
 #include "sluice/node/step_link.pb.h"
 
 namespace sluice::node {
@@ -33,7 +34,7 @@ class Door {
   using Host = std::function<std::optional<Status>(Guest&)>;
 
   Door(EventLoop& loop, Fd listener, Authenticator& authenticator, const std::string& node,
-       Host host);
+       Host host, TlsPorter* tls = nullptr);
   // Requires that the loop has stopped for good.
   ~Door();
 
@@ -68,6 +69,7 @@ class Door {
   Authenticator& authenticator_;
   const std::string method_;
   const Host host_;
+  TlsPorter* const tls_;
   // In the order of their coming.
   std::map<uint64_t, Arrival> arrivals_;
   uint64_t last_id_ = 0;

@@ -30,8 +30,10 @@ Runs the jobs that the controller sends to this node.
   -Z         join the cluster without a line in slurm.conf, with the hardware that -C prints
   --conf WORDS
              with -Z, more of the node's line, such as "Features=big RealMemory=64000"
-  --conf-server HOST[:PORT]
+  --conf-server HOST[:PORT][,...]
              fetch slurm.conf and its siblings from the controller there
+  --ca-cert-file FILE
+             with --conf-server, fetch over TLS, and trust the authority in FILE
   --slurm-user NAME
              with --conf-server, trust a controller that runs as NAME, instead of slurm
   --cgroup FOLDER
@@ -55,8 +57,9 @@ Status PrintHardware(const DaemonOptions& options) {
 }
 
 Status Run(int argc, char** argv) {
-  enum : uint16_t { kLogin = 256, kCgroup, kConf, kConfServer, kSlurmUser };
-  constexpr option kLongOptions[] = {{"cgroup", required_argument, nullptr, kCgroup},
+  enum : uint16_t { kLogin = 256, kCgroup, kConf, kConfServer, kSlurmUser, kCaFile };
+  constexpr option kLongOptions[] = {{"ca-cert-file", required_argument, nullptr, kCaFile},
+                                     {"cgroup", required_argument, nullptr, kCgroup},
                                      {"conf", required_argument, nullptr, kConf},
                                      {"conf-server", required_argument, nullptr, kConfServer},
                                      {"slurm-user", required_argument, nullptr, kSlurmUser},
@@ -99,6 +102,9 @@ Status Run(int argc, char** argv) {
         break;
       case 'Z':
         options.joins = true;
+        break;
+      case kCaFile:
+        options.ca_file = optarg;
         break;
       case kCgroup:
         options.cgroup = optarg;

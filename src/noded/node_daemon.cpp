@@ -38,7 +38,7 @@ Status OpenLog(const DaemonOptions& options, const Settings& settings) {
 class NodeDaemon {
  public:
   NodeDaemon(const DaemonOptions& options, ConfigSource& source, Setup setup, const Spool& spool,
-             Nursery& nursery, Authenticator& authenticator, Fd listener,
+             Nursery& nursery, Authenticator& authenticator, Fd listener, TlsPorter* tls,
              const std::string& mpi_server)
       : options_(options),
         source_(source),
@@ -57,8 +57,9 @@ class NodeDaemon {
                    [this](const v1::Ticket& ticket, Guest& guest) {
                      return inspector_.List(ticket, guest.socket, site());
                    }),
-        door_(loop_, std::move(listener), authenticator, setup_.node.name,
-              [this](Guest& guest) { return reception_.Receive(guest, site()); }) {
+        door_(
+            loop_, std::move(listener), authenticator, setup_.node.name,
+            [this](Guest& guest) { return reception_.Receive(guest, site()); }, tls) {
     if (options.rebooted) host_.set_boot_time(host_.daemon_start_time());
     Configure();
     if (const Status opened = geteuid() == 0 ? logins_.Open(site()) : Status(); !opened.ok())
@@ -85,7 +86,7 @@ class NodeDaemon {
 
   void Connect() {
     link_ = ControllerLink::Start(
-        setup_.settings, authenticator_, loop_,
+        setup_.settings, authenticator_, loop_, EpochGuard(spool_.PathOf("epoch")),
         {[this] { return Registration(); }, [this](const v1::NodeOrder& order) { Obey(order); }});
   }
 
@@ -278,8 +279,13 @@ Status RunDaemon(const DaemonOptions& options) {
                                   !settings.slurmd_parameters.Has("no_cgroups") &&
                                       setup.containment.cgroup.enabled,
                                   options.cgroup));
+  std::optional<TlsPorter> tls;
+  if (settings.tls) {
+    ASSIGN_OR_RETURN(tls, TlsPorter::Start(program.parent_path() / "sluice-tls", settings));
+  }
   NodeDaemon daemon(options, source, std::move(setup), spool, nursery, *authenticator,
-                    std::move(listener), program.parent_path() / "sluice-pmi");
+                    std::move(listener), tls ? &*tls : nullptr,
+                    program.parent_path() / "sluice-pmi");
   startup.Ready();
   daemon.Run(signals);
   return {};

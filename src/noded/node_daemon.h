@@ -20,6 +20,8 @@ struct DaemonOptions {
   // Fetch the configuration from there, where the controller runs as root or as `slurm_user`.
   std::string conf_server;
   std::string slurm_user = "slurm";
+  // Fetch it over TLS, trusting this authority.
+  std::string ca_file;
   // Join without a line in slurm.conf, as detected and as `node_words` say.
   bool joins = false;
   std::string node_words;

@@ -2,7 +2,7 @@
 
 #include <climits>
 
-#include "noded/dial.h"
+#include "common/base/peer_address.h"
 #include "noded/launch/step_plan.h"
 #include "noded/ticket.h"
 

@@ -11,10 +11,11 @@ auto LinkFacts(const Setup& setup) {
   std::vector<std::string> devices;
   for (const v1::GresShare& share : setup.devices) devices.push_back(share.SerializeAsString());
   const Settings& settings = setup.settings;
-  return std::tuple(settings.controllers.front().address, settings.slurmctld_port,
-                    settings.slurm_user, settings.slurmctld_parameters.text(),
-                    setup.hardware.SerializeAsString(), setup.node.hardware.SerializeAsString(),
-                    setup.node.gres_text, devices);
+  std::vector<std::string> controllers;
+  for (const ControllerHost& host : settings.controllers) controllers.push_back(host.address);
+  return std::tuple(controllers, settings.slurmctld_port, settings.slurm_user,
+                    settings.slurmctld_parameters.text(), setup.hardware.SerializeAsString(),
+                    setup.node.hardware.SerializeAsString(), setup.node.gres_text, devices);
 }
 
 }  // namespace

@@ -4,5 +4,8 @@ set_target_properties(pam_sluice_adopt PROPERTIES PREFIX "" CXX_VISIBILITY_PRESE
 target_include_directories(pam_sluice_adopt PRIVATE ${SLUICE_INCLUDE_DIRS})
 target_compile_options(pam_sluice_adopt PRIVATE -fno-exceptions -fno-rtti)
 target_link_options(pam_sluice_adopt PRIVATE -Wl,-z,defs -Wl,-z,now)
+if(SLUICE_SANITIZE)
+  target_compile_options(pam_sluice_adopt PRIVATE -fno-sanitize=all)
+endif()
 target_link_libraries(pam_sluice_adopt PRIVATE pam)
 install(TARGETS pam_sluice_adopt DESTINATION lib/security COMPONENT pam_sluice_adopt)

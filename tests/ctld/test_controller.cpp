@@ -37,7 +37,7 @@ void TestController::Crash() {
   const Time time = state_ ? now() : kTestEpoch;
   lose_orders_ = false;
   store_.reset();
-  store_ = Must(store::OpenSqliteStore(folder_ / "", "test"));
+  store_ = Must(place_.Open());
   state_ = Must(Restore(Must(ParseConfig({{"slurm.conf", conf_}})),
                         Must(store_->Load(Time{}, time)), 0, time));
   for (const Node& node : state_->inventory.nodes) {

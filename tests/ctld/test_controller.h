@@ -9,8 +9,7 @@
 #include <vector>
 
 #include "ctld/core/state.h"
-#include "ctld/store/store.h"
-#include "tests/common/scratch_folder.h"
+#include "tests/ctld/test_store.h"
 
 namespace sluice::core {
 
@@ -41,7 +40,7 @@ class TestController {
 
   State& state() { return *state_; }
   store::Store& store() { return *store_; }
-  std::string store_path() const { return folder_ / "sluice.db"; }
+  const store::TestStore& place() const { return place_; }
   Time now() const { return state_->now; }
 
   // Calls a function of the core with a request in text format, and lets all that follows happen.
@@ -98,7 +97,7 @@ class TestController {
   void Report(const std::string& node, const v1::AttemptReport& report);
 
   const std::string conf_;
-  ScratchFolder folder_;
+  store::TestStore place_;
   std::unique_ptr<store::Store> store_;
   std::unique_ptr<State> state_;
   std::map<std::string, FakeNode> nodes_;

@@ -112,7 +112,7 @@ class StepsTest : public NodeFixture {
     Hello hello;
     hello.set_visit(visit.SerializeAsString());
     hello.set_credential(*authenticator_.Sign(fmt::format("/sluice.node.StepLink/{}", node), ""));
-    Client client{*Dial("127.0.0.1", port_)};
+    Client client{*Dial({"127.0.0.1", port_}, Duration{3})};
     client.writer.Put(hello.SerializeAsString());
     client.Pump();
     return client;
@@ -418,11 +418,11 @@ TEST_F(StepsTest, ACopyGetsItsNameOnlyWhenItIsWhole) {
 
 TEST_F(StepsTest, IdleAndOversizedCallersDoNotKeepAStepOut) {
   Allocate();
-  Client huge{*Dial("127.0.0.1", port_)};
+  Client huge{*Dial({"127.0.0.1", port_}, Duration{3})};
   ASSERT_TRUE(WriteAll(huge.socket.get(), "\x7f\xff\xff\xff").ok());
   EXPECT_THAT(Finish(huge).refused().message(), HasSubstr("too large"));
   std::vector<Client> idle(300);
-  for (Client& each : idle) each.socket = *Dial("127.0.0.1", port_);
+  for (Client& each : idle) each.socket = *Dial({"127.0.0.1", port_}, Duration{3});
   EXPECT_THAT(Finish(idle.front()).refused().message(), HasSubstr("too many connections"));
 
   EXPECT_EQ(Run(Launch("echo in")).output[0], "in\n");

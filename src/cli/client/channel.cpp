@@ -15,6 +15,7 @@
 #include "common/auth/credential.h"
 #include "common/base/strings.h"
 #include "common/job/refusal_wire.h"
+#include "common/tls/relay.h"
 
 namespace sluice::cli {
 namespace {
@@ -24,6 +25,11 @@ constexpr size_t kPrefixSize = 5;
 // So large that the server never waits for us to ask for more.
 constexpr int32_t kWindowSize = 1 << 30;
 constexpr int kGrpcCancelled = 1;
+// After the first a ping goes out, and after the second another controller will have taken over.
+constexpr Patience kQuiet{1500};
+constexpr Patience kTimeToAnswerPing{3500};
+
+using Clock = std::chrono::steady_clock;
 
 // What nghttp2's callbacks share during one call.
 struct Exchange {
@@ -34,6 +40,10 @@ struct Exchange {
   std::optional<int> grpc_status;
   std::string grpc_message;
   std::string status_details;
+  // Why the server has turned the connection away.
+  std::string farewell;
+  // Of the server's last word other than a ping's answer.
+  Clock::time_point heard = Clock::now();
   bool garbled = false;
   bool closed = false;
 };
@@ -99,6 +109,14 @@ int OnData(nghttp2_session* session, uint8_t, int32_t stream, const uint8_t* byt
   return 0;
 }
 
+int OnFrame(nghttp2_session*, const nghttp2_frame* frame, void* user_data) {
+  Exchange& exchange = ExchangeOf(user_data);
+  if (frame->hd.type != NGHTTP2_PING) exchange.heard = Clock::now();
+  if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code == NGHTTP2_REFUSED_STREAM)
+    exchange.farewell = View(frame->goaway.opaque_data, frame->goaway.opaque_data_len);
+  return 0;
+}
+
 int OnStreamClose(nghttp2_session*, int32_t, uint32_t, void* user_data) {
   ExchangeOf(user_data).closed = true;
   return 0;
@@ -109,6 +127,7 @@ nghttp2_session* NewSession() {
   INVARIANT(nghttp2_session_callbacks_new(&callbacks) == 0);
   nghttp2_session_callbacks_set_on_header_callback(callbacks, OnHeader);
   nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, OnData);
+  nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, OnFrame);
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, OnStreamClose);
   nghttp2_session* session = nullptr;
   INVARIANT(nghttp2_session_client_new(&session, callbacks, nullptr) == 0);
@@ -139,7 +158,12 @@ Refusal ConnectionLost() {
   return Refusal(Error::kUnreachable).Hint("the connection broke before the controller answered");
 }
 
+Refusal TurnedAway(const Exchange& exchange) {
+  return Failure("The controller turned the connection away: {}", exchange.farewell);
+}
+
 Status ResultOf(const Exchange& exchange) {
+  if (!exchange.farewell.empty()) return TurnedAway(exchange);
   if (exchange.garbled) return Failure("The controller's reply cannot be read");
   const int code = exchange.grpc_status.value_or(kGrpcCancelled);
   if (code == static_cast<int>(RpcCode::kOk) && exchange.incoming.empty()) return {};
@@ -195,7 +219,9 @@ Channel::Channel(Fd socket, std::string authority)
   SetOption(socket_, IPPROTO_TCP, TCP_NODELAY, 1);
 }
 
-Result<Channel> Channel::Connect(const std::string& host, uint16_t port, Patience patience) {
+Result<Channel> Channel::Connect(const std::string& host, const Settings& settings,
+                                 Patience patience) {
+  const uint16_t port = settings.slurmctld_port;
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found)) {
@@ -205,10 +231,25 @@ Result<Channel> Channel::Connect(const std::string& host, uint16_t port, Patienc
   std::string authority = fmt::format("{}:{}", host, port);
   for (const addrinfo* address = found; address != nullptr; address = address->ai_next) {
     Fd socket = Dial(*address, patience);
-    if (socket.valid()) return Channel(std::move(socket), std::move(authority));
+    if (!socket.valid()) continue;
+    if (const std::optional<tls::Trust> trust = tls::TrustOf(settings)) {
+      ASSIGN_OR_RETURN(socket, tls::Secure(*trust, std::move(socket), host, patience));
+    }
+    return Channel(std::move(socket), std::move(authority));
   }
   const Refusal cause = SystemFailure(authority);
   return Refusal(Error::kUnreachable).Hint("{}", cause.message());
+}
+
+Status Channel::KeepInTouch(Patience patience) {
+  const MessageSink nothing;
+  Exchange exchange{.sink = nothing};
+  nghttp2_session_set_user_data(session_.get(), &exchange);
+  if (!Send(patience).ok() || !Await(patience).ok())
+    return Refusal(Error::kUnreachable).Hint("{} does not answer", authority_);
+  keeps_in_touch_ = true;
+  const Status received = Receive();
+  return exchange.farewell.empty() ? received : TurnedAway(exchange);
 }
 
 Status Channel::Call(const Request& request, const MessageSink& sink) {
@@ -240,7 +281,10 @@ Status Channel::Call(const Request& request, const MessageSink& sink) {
     RETURN_IF_REFUSED(Send(request.patience));
     // A server may refuse a request, and stop reading it, before all of it has gone out.
     if (exchange.closed) break;
-    RETURN_IF_REFUSED(Receive(request.patience));
+    std::optional<Patience> left = request.patience;
+    if (left) *left -= std::chrono::floor<Patience>(Clock::now() - exchange.heard);
+    RETURN_IF_REFUSED(Await(left));
+    RETURN_IF_REFUSED(Receive());
   }
   return ResultOf(exchange);
 }
@@ -260,15 +304,24 @@ Status Channel::Send(std::optional<Patience> patience) {
     } else if (errno != EAGAIN && errno != EINTR) {
       // The answer may have arrived just before the server hung up; reading tells.
       break;
-    } else if (!AwaitSocket(socket_.get(), POLLOUT, patience)) {
+    } else if (!AwaitSocket(socket_.get(), POLLOUT,
+                            keeps_in_touch_ ? kQuiet + kTimeToAnswerPing : patience)) {
       return Refusal(Error::kTimedOut);
     }
   }
   return {};
 }
 
-Status Channel::Receive(std::optional<Patience> patience) {
-  if (!AwaitSocket(socket_.get(), POLLIN, patience)) return Refusal(Error::kTimedOut);
+Status Channel::Await(std::optional<Patience> patience) {
+  if (!keeps_in_touch_ || (patience && *patience < kQuiet))
+    return AwaitSocket(socket_.get(), POLLIN, patience) ? Status() : Refusal(Error::kTimedOut);
+  if (AwaitSocket(socket_.get(), POLLIN, kQuiet)) return {};
+  nghttp2_submit_ping(session_.get(), NGHTTP2_FLAG_NONE, nullptr);
+  RETURN_IF_REFUSED(Send(patience));
+  return AwaitSocket(socket_.get(), POLLIN, kTimeToAnswerPing) ? Status() : ConnectionLost();
+}
+
+Status Channel::Receive() {
   std::array<uint8_t, 1 << 16> buffer;
   const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), 0);
   if (count < 0 && (errno == EAGAIN || errno == EINTR)) return {};

@@ -10,7 +10,7 @@
 #include <string_view>
 
 #include "common/base/file.h"
-#include "common/base/result.h"
+#include "common/config/settings.h"
 
 struct nghttp2_session;
 
@@ -34,8 +34,13 @@ class Channel {
     std::optional<Patience> patience;
   };
 
-  // Fails with Error::kUnreachable.
-  static Result<Channel> Connect(const std::string& host, uint16_t port, Patience patience);
+  // Fails with Error::kUnreachable, unless it is for a certificate.
+  static Result<Channel> Connect(const std::string& host, const Settings& settings,
+                                 Patience patience);
+
+  // For when there is another server to turn to. Waits for a sign of life, and from then on takes
+  // the connection for broken within seconds if the server's process or host stands still.
+  Status KeepInTouch(Patience patience);
 
   // Makes one unary or server-streaming call. Error::kUnreachable and Error::kTimedOut leave open
   // whether the server acted, and the channel is then of no more use.
@@ -49,10 +54,12 @@ class Channel {
   Channel(Fd socket, std::string authority);
 
   Status Send(std::optional<Patience> patience);
-  Status Receive(std::optional<Patience> patience);
+  Status Await(std::optional<Patience> patience);
+  Status Receive();
 
   Fd socket_;
   std::string authority_;
+  bool keeps_in_touch_ = false;
   std::unique_ptr<nghttp2_session, SessionDeleter> session_;
 };
 

@@ -14,13 +14,19 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Patience kFirstPause{10};
 constexpr Patience kLongestPause{250};
+constexpr Patience kLongestSearch{1500};
+// For a user who is over the rate limit, whose scripts should slow down rather than fail.
+constexpr Minutes kTimeToBeServed{5};
 // How many times MessageTimeout a call with Retry::kInsist waits for its answer.
 constexpr int kInsistence = 3;
 constexpr size_t kArenaBlockSize = size_t{1} << 20;
 
+bool Is(const Status& status, Error error) {
+  return !status.ok() && status.refusal().error() == error;
+}
+
 bool Unanswered(const Status& status) {
-  return !status.ok() && (status.refusal().error() == Error::kUnreachable ||
-                          status.refusal().error() == Error::kTimedOut);
+  return Is(status, Error::kUnreachable) || Is(status, Error::kTimedOut);
 }
 
 std::optional<Patience> PatienceFor(Retry retry, Duration message_timeout) {
@@ -89,13 +95,25 @@ Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
   return list;
 }
 
-Status Client::Ping(const ControllerHost& host) {
-  ASSIGN_OR_RETURN(const Settings* config, settings());
-  ASSIGN_OR_RETURN(Channel channel,
-                   Channel::Connect(host.address, config->slurmctld_port, config->message_timeout));
-  v1::PingReply reply;
-  return SignAndCall(channel, {.method = kPing.path, .patience = config->message_timeout},
-                     ParseInto(reply));
+Result<v1::PingReply> Client::Ping(const ControllerHost& host) {
+  Result<v1::PingReply> reply = CallAt(host, kPing, {});
+  if (reply.ok() || reply.refusal().error() != Error::kStandby) return reply;
+  // A standby cannot check a token.
+  v1::PingReply standby;
+  standby.set_standby(true);
+  return standby;
+}
+
+std::pair<ControllerHost, Status> Client::FindLeader() {
+  const Result<const Settings*> config = settings();
+  if (!config.ok()) return {{}, config.refusal()};
+  std::optional<Refusal> first;
+  for (const ControllerHost& host : (*config)->ControllersInUse()) {
+    const Result<v1::PingReply> reply = Ping(host);
+    if (reply.ok() && !reply->standby()) return {host, {}};
+    if (!first) first = reply.ok() ? Refusal(Error::kStandby) : reply.refusal();
+  }
+  return {(*config)->controllers.front(), first.value_or(Refusal(Error::kUnreachable))};
 }
 
 MessageSink Client::ParseInto(google::protobuf::MessageLite& message) {
@@ -116,36 +134,56 @@ Status Client::Exchange(std::string_view path, Retry retry,
   bool sent = false;
   const Clock::time_point start = Clock::now();
   for (Patience pause = kFirstPause;; pause = std::min(2 * pause, kLongestPause)) {
-    Status status = channel_ ? Status{} : Connect();
+    Status status =
+        channel_ ? Status{} : Connect(std::chrono::floor<Patience>(Clock::now() - start));
     if (status.ok()) {
       status =
           SignAndCall(*channel_, {.method = path, .message = message, .patience = patience}, sink);
-      if (!Unanswered(status)) return status;
-      sent = true;
-      channel_.reset();
+      sent |= Unanswered(status);
     }
-    const bool may_repeat = retry != Retry::kNever && start_over();
-    const bool in_time =
-        retry == Retry::kForever ||
-        Clock::now() + pause < start + (sent && patience ? *patience : config->message_timeout);
-    if (!in_time || (sent && !may_repeat)) {
+    const bool is_limited = Is(status, Error::kRateLimited);
+    const bool had_no_effect = is_limited || Is(status, Error::kStandby);
+    if (!had_no_effect && !Unanswered(status)) return status;
+    if (!is_limited && std::exchange(channel_, {})) ++controller_;
+    if (!start_over()) return had_no_effect ? Refusal(Error::kUnreachable) : status;
+
+    Patience limit = sent && patience ? *patience : config->message_timeout;
+    if (is_limited) limit = kTimeToBeServed;
+    const bool in_time = retry == Retry::kForever || Clock::now() + pause < start + limit;
+    if (!in_time || (sent && retry == Retry::kNever)) {
       if (!sent || retry == Retry::kSafe || retry == Retry::kPatient) return status;
       return std::move(status).refusal().Hint("the request may have taken effect all the same");
     }
-    std::this_thread::sleep_for(pause);
+    std::this_thread::sleep_for(is_limited ? kLongestPause + pause : pause);
   }
 }
 
-Status Client::Connect() {
-  Status failure = Refusal(Error::kUnreachable);
-  for (const ControllerHost& host : settings_->controllers) {
-    const Patience share = Patience{settings_->message_timeout} / settings_->controllers.size();
-    auto channel = Channel::Connect(host.address, settings_->slurmctld_port, share);
-    if (channel.ok()) {
-      channel_ = *std::move(channel);
-      return {};
-    }
-    failure = std::move(channel).refusal();
+Status Client::ExchangeWith(const ControllerHost& host, std::string_view path, Retry retry,
+                            const google::protobuf::MessageLite& request, const MessageSink& sink) {
+  ASSIGN_OR_RETURN(const Settings* config, settings());
+  ASSIGN_OR_RETURN(const std::string message, Serialize(request));
+  ASSIGN_OR_RETURN(Channel channel,
+                   Channel::Connect(host.address, *config, config->message_timeout));
+  const std::optional<Patience> patience = PatienceFor(retry, config->message_timeout);
+  return SignAndCall(channel, {.method = path, .message = message, .patience = patience}, sink);
+}
+
+Status Client::Connect(Patience waited) {
+  const std::span<const ControllerHost> hosts = settings_->ControllersInUse();
+  // A host that is down must not cost each command long, nor a slow one be passed over for ever.
+  const Patience patience = hosts.size() == 1
+                                ? settings_->message_timeout
+                                : std::clamp(waited / 2, kLongestPause, kLongestSearch);
+  Status failure;
+  for (size_t tries = 0; tries < hosts.size(); ++tries, ++controller_) {
+    auto channel =
+        Channel::Connect(hosts[controller_ % hosts.size()].address, *settings_, patience);
+    failure = !channel.ok()      ? channel.refusal()
+              : hosts.size() > 1 ? channel->KeepInTouch(patience)
+                                 : Status();
+    if (!failure.ok()) continue;
+    channel_ = *std::move(channel);
+    break;
   }
   return failure;
 }

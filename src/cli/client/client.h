@@ -41,7 +41,8 @@ class Client {
   // A credential for something other than a call to the controller.
   Result<std::string> Sign(std::string_view method, std::string_view request);
 
-  // Keeps trying to connect for MessageTimeout, so that a restart of the controller goes unnoticed.
+  // Keeps trying to connect for MessageTimeout, so that a restart of the controller, or a change
+  // of leader, goes unnoticed.
   template <typename Request, typename Reply>
   Result<Reply> Call(const Method<Request, Reply>& method, const Request& request) {
     Reply reply;
@@ -69,18 +70,32 @@ class Client {
   Status Follow(const Method<Request, Page>& method, const Request& request, const Take& take) {
     Page page;
     bool enough = false;
+    bool untouched = true;
     const auto hand_over = [&](std::string_view bytes) {
+      untouched = false;
       return ParseInto(page)(bytes) && !(enough = !take(page));
     };
-    Status status = Exchange(method.path, method.retry, request, hand_over, [] { return false; });
+    Status status =
+        Exchange(method.path, method.retry, request, hand_over, [&] { return untouched; });
     if (enough) return {};
     return status.ok() ? Status(Refusal(Error::kUnreachable)) : status;
   }
 
   Result<JobList> ListJobs(const v1::ListJobsRequest& request);
 
-  // Asks one controller, once.
-  Status Ping(const ControllerHost& host);
+  // Calls one controller, whether it leads or not, and only once.
+  template <typename Request, typename Reply>
+  Result<Reply> CallAt(const ControllerHost& host, const Method<Request, Reply>& method,
+                       const Request& request) {
+    Reply reply;
+    RETURN_IF_REFUSED(ExchangeWith(host, method.path, method.retry, request, ParseInto(reply)));
+    return reply;
+  }
+
+  Result<v1::PingReply> Ping(const ControllerHost& host);
+
+  // The first controller that says that it leads, or else the first of all; and what it said.
+  std::pair<ControllerHost, Status> FindLeader();
 
  private:
   static MessageSink ParseInto(google::protobuf::MessageLite& message);
@@ -88,13 +103,18 @@ class Client {
   // `start_over` undoes what the sink has taken so far, or says that it cannot.
   Status Exchange(std::string_view path, Retry retry, const google::protobuf::MessageLite& request,
                   const MessageSink& sink, const std::function<bool()>& start_over);
-  Status Connect();
+  Status ExchangeWith(const ControllerHost& host, std::string_view path, Retry retry,
+                      const google::protobuf::MessageLite& request, const MessageSink& sink);
+  // `waited` is how long the call has taken so far.
+  Status Connect(Patience waited);
   Status SignAndCall(Channel& channel, Channel::Request request, const MessageSink& sink) const;
 
   std::optional<Settings> settings_;
   Signer signer_;
   std::string token_;
   std::optional<Channel> channel_;
+  // Counts round the controllers, and stays at the one that was last heard from.
+  size_t controller_ = 0;
 };
 
 }  // namespace sluice::cli

@@ -91,6 +91,7 @@ inline constexpr ClusterAction<v1::PartitionSpec> kDeletePartition{
 inline constexpr ClusterAction<v1::SetLogLevelRequest> kSetLogLevel{
     "/sluice.v1.Cluster/SetLogLevel"};
 inline constexpr ClusterAction<v1::ShutdownRequest> kShutdown{"/sluice.v1.Cluster/Shutdown"};
+inline constexpr ClusterAction<v1::Empty> kTakeover{"/sluice.v1.Cluster/Takeover", Retry::kInsist};
 
 inline constexpr Method<v1::Empty, v1::ReservationList> kListReservations{
     "/sluice.v1.Scheduling/ListReservations", Retry::kSafe};

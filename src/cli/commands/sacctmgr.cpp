@@ -111,9 +111,8 @@ Verdict Reconfigure(Session& session, Words) {
 }
 
 Verdict Ping(Session& session, Words) {
-  ASSIGN_OR_RETURN(const Settings* settings, session.client.settings());
-  const ControllerHost& host = settings->controllers.front();
-  const Status answer = session.client.Ping(host);
+  RETURN_IF_REFUSED(session.client.settings());
+  const auto [host, answer] = session.client.FindLeader();
   PrintLine("slurmdbd(primary) at {} is {}", host.name, answer.ok() ? "UP" : "DOWN");
   return answer.ok() ? Verdict() : Verdict::Exit(1).Hint("{}", answer.refusal().ToString());
 }

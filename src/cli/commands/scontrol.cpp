@@ -39,7 +39,31 @@ Verdict Shutdown(Session& session, Words words) {
     return Verdict::Plain("invalid shutdown argument:{}", words.front());
   }
   request.set_controller_only(!words.empty());
-  return Done("slurm_shutdown error: ", session.client.Call(kShutdown, request));
+  constexpr std::string_view kLead = "slurm_shutdown error: ";
+  ASSIGN_OR_RETURN(const Settings* settings, session.client.settings());
+  // First those that would take over.
+  if (const auto hosts = settings->ControllersInUse(); hosts.size() > 1) {
+    for (const ControllerHost& host : hosts) {
+      if (const auto reply = session.client.Ping(host); reply.ok() && reply->standby())
+        RETURN_IF_REFUSED(Done(kLead, session.client.CallAt(host, kShutdown, request)));
+    }
+  }
+  return Done(kLead, session.client.Call(kShutdown, request));
+}
+
+Verdict Takeover(Session& session, Words words) {
+  ASSIGN_OR_RETURN(const Settings* settings, session.client.settings());
+  const auto hosts = settings->ControllersInUse();
+  if (hosts.size() == 1) {
+    return Verdict::Plain("slurm_takeover error: no backup controller defined")
+        .Hint("that takes a second SlurmctldHost, and SlurmctldParameters=store=postgresql://...");
+  }
+  const size_t index = words.empty() ? 1 : ParseNumber<size_t>(words.front()).value_or(SIZE_MAX);
+  if (index >= hosts.size()) {
+    return Verdict::Plain("takeover: invalid backup controller index ({})", words.front())
+        .Hint("the controllers count from 0 to {}", hosts.size() - 1);
+  }
+  return Done("slurm_takeover error: ", session.client.CallAt(hosts[index], kTakeover, {}));
 }
 
 Verdict Write(Session& session, Words words) {
@@ -94,10 +118,11 @@ constexpr Subcommand kSubcommands[] = {
   {{"cancel_reboot", 3}, CancelReboot, 0, 1, "NODES", "take that back"},
   {{"token", 3}, IssueToken, 0, 2, "[KEY=VALUE...]",
    "print a JWT for the API; username=USER, lifespan=SECONDS"},
-  {{"ping", 3}, Ping, 0, 0, "", "say whether the controller answers"},
+  {{"ping", 3}, Ping, 0, 0, "", "say whether each controller answers"},
   {{"reconfigure", 3}, Reconfigure, 0, 0, "", "make the daemons read slurm.conf again"},
   {{"setdebug", 2}, SetDebug, 1, 1, "LEVEL", "set how much the controller logs"},
   {{"shutdown", 8}, Shutdown, 0, 1, "[slurmctld]", "stop the daemons; jobs run on"},
+  {{"takeover", 8}, Takeover, 0, 1, "[INDEX]", "have a standby controller lead; 0 is the primary"},
   {{"version", 4}, Version},
   {{"help", 2}, Help, 0, kAny, "", "list these commands"},
   {{"exit", 1}, Switch<&Session::finished>, 0, 0, "", "stop reading commands"},
@@ -112,7 +137,7 @@ constexpr Subcommand kSubcommands[] = {
   {{"abort", 5}}, {{"errnumstr", 2}}, {{"fsdampeningfactor", 3}},
   {{"getaddrs", 3}}, {{"getent", 3}}, {{"listjobs", 5}}, {{"liststeps", 5}},
   {{"pidinfo", 3}}, {{"power", 3}}, {{"schedloglevel", 3}},
-  {{"setdebugflags", 9}}, {{"takeover", 8}},
+  {{"setdebugflags", 9}},
 };
 // clang-format on
 
@@ -179,7 +204,7 @@ Verdict Ping(Session& session, Words) {
   const size_t count = settings->controllers.size();
   for (size_t i = 0; i < count; ++i) {
     const ControllerHost& host = settings->controllers[i];
-    const Status answer = session.client.Ping(host);
+    const Result<v1::PingReply> answer = session.client.Ping(host);
     const std::string role = i == 0 ? "primary" : "backup" + (count > 2 ? std::to_string(i) : "");
     PrintLine("Slurmctld({}) at {} is {}", role, host.name, answer.ok() ? "UP" : "DOWN");
     any_up = any_up || answer.ok();

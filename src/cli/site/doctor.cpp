@@ -79,9 +79,9 @@ Diagnosis ExamineKey(const Settings& settings, const Status& answer) {
                 : "copy the controller's slurm.key here, and restart sluiced"};
 }
 
-Diagnosis ExamineController(const Settings& settings, const Status& answer) {
-  const std::string place =
-      fmt::format("{} port {}", settings.controllers.front().address, settings.slurmctld_port);
+Diagnosis ExamineController(const Settings& settings, const ControllerHost& host,
+                            const Status& answer) {
+  const std::string place = fmt::format("{} port {}", host.address, settings.slurmctld_port);
   if (answer.ok() || IsRejected(answer)) return {kOk, place + " answers"};
   return {kError, fmt::format("{}: {}", place, answer.refusal().message()),
           "start sluicectld there, and open the port to this host"};
@@ -219,8 +219,8 @@ Verdict Doctor(Words words, Client& client) {
   const Settings& settings = **loaded;
 
   client.Hurry(kLongestWait);
-  const Status answer = client.Ping(settings.controllers.front());
-  report("controller", ExamineController(settings, answer));
+  const auto [leader, answer] = client.FindLeader();
+  report("controller", ExamineController(settings, leader, answer));
   report("key", ExamineKey(settings, answer));
   report("clock", ExamineClock(client, answer));
   report("cgroups", ExamineCgroups(review.config));

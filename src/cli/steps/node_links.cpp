@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "common/base/tcp.h"
+#include "common/tls/relay.h"
 
 namespace sluice::cli {
 namespace {
@@ -49,7 +50,7 @@ NodeLinks::NodeLinks(std::span<const v1::Access> accesses, Client& client, Purpo
       (link++)->door = &door;
     }
   }
-  MakeRoomForSockets(links_.size());
+  MakeRoomForSockets(links_.size() * (settings_.tls ? 3 : 1));
 }
 
 void NodeLinks::Send(const node::ToNode& message, const std::function<bool(size_t link)>& to) {
@@ -164,6 +165,13 @@ void NodeLinks::Greet(size_t index) {
   getsockopt(link.socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
   if (error != 0) return Break(index, std::strerror(error));
   WatchPeer(link.socket.get(), settings_.slurmd_timeout);
+  if (const std::optional<tls::Trust> trust = tls::TrustOf(settings_)) {
+    Result<tls::Tunnel> tunnel =
+        tls::Begin(*trust, std::move(link.socket), link.door->address(), settings_.slurmd_timeout);
+    if (!tunnel.ok()) return Fail(index, tunnel.refusal());
+    link.socket = std::move(tunnel->plain);
+    link.handshake = std::move(tunnel->handshake);
+  }
 
   node::Visit visit;
   visit.set_ticket(link.access->ticket());
@@ -203,6 +211,11 @@ void NodeLinks::Read(size_t index, const std::function<bool()>& has_room) {
 
 void NodeLinks::Break(size_t index, std::string_view reason) {
   Link& link = links_[index];
+  if (link.handshake.valid() && link.handshake.wait_for(Duration{0}) == std::future_status::ready) {
+    const Status shaken = link.handshake.get();
+    if (!shaken.ok() && shaken.refusal().error() != Error::kUnreachable)
+      return Fail(index, shaken.refusal());
+  }
   link.next_dial = Now() + (link.dials == 1 ? std::chrono::milliseconds{1} : kRedialPause);
   if (!link.untouched || link.next_dial >= give_up_) {
     return Fail(index, Refusal(Error::kUnreachable, std::string(reason)));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -55,6 +56,8 @@ class NodeLinks {
     const v1::Access::Door* door = nullptr;
     State state = State::kWaiting;
     Fd socket;
+    // With TLS.
+    std::future<Status> handshake;
     Instant next_dial;
     size_t dials = 0;
     // Nothing but the Hello has gone either way, so dialling again loses nothing.

@@ -67,6 +67,12 @@ Status SetMetricsType(std::string_view text, Settings& settings) {
   return Choose(text, kTypes, settings.metrics);
 }
 
+Status SetTlsType(std::string_view text, Settings& settings) {
+  constexpr Choice<bool> kTypes[] = {
+      {"tls/s2n", true}, {"s2n", true}, {"tls/none", false}, {"none", false}, {"", false}};
+  return Choose(text, kTypes, settings.tls);
+}
+
 Status SetJobSubmitPlugins(std::string_view text, Settings& settings) {
   const std::string names = ToLower(text);
   settings.job_submit_lua = ListContains(names, "lua") || ListContains(names, "job_submit/lua");
@@ -286,8 +292,8 @@ constexpr SettingKey kKeys[] = {
     Used("TaskPluginParam", "(null type)", kSet<&Settings::task_plugin_param>),
     Used("TaskProlog", "", kSet<&Settings::task_prolog>),
     Unneeded("TCPTimeout", "2", kSeconds),
-    Unneeded("TLSParameters"),
-    Guard("TLSType", "tls/none"),
+    Used("TLSParameters", "", kSet<&Settings::tls_parameters>),
+    Used("TLSType", "tls/none", SetTlsType),
     Used("TmpFS", "/tmp", kSet<&Settings::tmp_fs>),
     Unneeded("TopologyParam"),
     Used("TopologyPlugin", "topology/flat", SetTopologyPlugin),

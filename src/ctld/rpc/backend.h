@@ -7,6 +7,7 @@
 
 #include "ctld/rpc/directory.h"
 #include "ctld/rpc/engine.h"
+#include "ctld/rpc/rate_limiter.h"
 #include "ctld/rpc/transport.h"
 #include "ctld/rpc/workers.h"
 
@@ -27,6 +28,7 @@ struct Backend {
   const SigningKey& signing_key;
   const JwtKey& jwt_key;
   Directory& directory;
+  RateLimiter& limiter;
   SiteConfig& config;
   Filtering& filtering;
   JobFeed& feed;
@@ -35,6 +37,10 @@ struct Backend {
   std::vector<uid_t> node_users;
   // Follows the log settings of a new configuration.
   std::function<void(const Settings&)> reopen_log;
+  // Goes with every order to a node.
+  uint64_t epoch = 0;
+  // False once another controller may be leading.
+  std::function<bool()> leads;
 };
 
 // An authenticated call, and its one message.
@@ -98,6 +104,17 @@ inline void ThenRead(Backend& backend, Turn& turn, const CallPtr& call,
   });
 }
 
+// For a task that changes nothing. It waits in its user's line.
+inline void PostRead(Backend& backend, const Request& request, Engine::Task read) {
+  static constexpr size_t kLongestLine = 4096;
+  backend.engine.Post([call = request.call, user = request.caller.uid,
+                       read = std::move(read)](Turn& turn) mutable {
+    if (turn.reads().LengthOf(user) < kLongestLine)
+      return turn.reads().PutLast(user, std::move(read));
+    call->Finish(Refusal(Error::kRateLimited).Hint("{} of your queries are waiting", kLongestLine));
+  });
+}
+
 template <typename Reply, typename StateRef, typename Message>
 Message MessageOf(Result<Reply> (*)(StateRef, const core::Caller&, const Message&));
 
@@ -105,9 +122,12 @@ Message MessageOf(Result<Reply> (*)(StateRef, const core::Caller&, const Message
 template <auto kFunction>
 Status InCore(Backend& backend, Request& request) {
   ASSIGN_OR_RETURN(auto message, request.Parse<decltype(MessageOf(kFunction))>());
-  backend.engine.Post([request, message = std::move(message)](Turn& turn) {
+  constexpr bool kOnlyLooks =
+      std::is_invocable_v<decltype(kFunction), const core::State&, core::Caller, decltype(message)>;
+  Engine::Task task = [request, message = std::move(message)](Turn& turn) {
     Answer(turn, request.call, kFunction(turn.state(), request.caller, message));
-  });
+  };
+  kOnlyLooks ? PostRead(backend, request, std::move(task)) : backend.engine.Post(std::move(task));
   return {};
 }
 

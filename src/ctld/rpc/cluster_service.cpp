@@ -31,12 +31,7 @@ Result<v1::ConfigReply> GetConfig(const core::State& state, const core::Caller& 
   return core::DescribeConfig(state);
 }
 
-Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
-  RETURN_IF_REFUSED(config);
-  const Settings& now = state.settings();
-  const Settings& next = config->settings;
-  v1::ReconfigureReply reply;
-  reply.mutable_warnings()->Assign(next.warnings.begin(), next.warnings.end());
+Status CheckFixedKeys(const Settings& now, const Settings& next) {
   const std::pair<std::string_view, bool> fixed_at_start[] = {
       {"ClusterName", next.cluster_name != now.cluster_name},
       {"SlurmctldPort", next.slurmctld_port != now.slurmctld_port},
@@ -45,12 +40,23 @@ Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
       {"AuthAltParameters=jwt_key",
        next.auth_alt_parameters.Value("jwt_key") != now.auth_alt_parameters.Value("jwt_key")},
       {"StateSaveLocation", next.state_save_location != now.state_save_location},
+      {"SlurmctldParameters=store", next.store_url != now.store_url},
+      {"TLSType", next.tls != now.tls},
   };
   for (const auto& [key, changed] : fixed_at_start) {
     if (!changed) continue;
     return Refusal(Error::kInvalidConfig, fmt::format("{} cannot change while running", key))
         .Hint("restart the daemons; running jobs go on");
   }
+  return {};
+}
+
+Result<v1::ReconfigureReply> Apply(core::State& state, Result<Config> config) {
+  RETURN_IF_REFUSED(config);
+  const Settings& next = config->settings;
+  v1::ReconfigureReply reply;
+  reply.mutable_warnings()->Assign(next.warnings.begin(), next.warnings.end());
+  RETURN_IF_REFUSED(CheckFixedKeys(state.settings(), next));
   RETURN_IF_REFUSED(core::Reconfigure(state, *std::move(config)));
   return reply;
 }
@@ -90,6 +96,13 @@ Status ServeShutdown(Backend& backend, Request& request) {
   return {};
 }
 
+// This controller leads already.
+Status ServeTakeover(Backend& /*backend*/, Request& request) {
+  RETURN_IF_REFUSED(RequireAdmin(request.caller));
+  request.call->Reply("");
+  return {};
+}
+
 constexpr Method kMethods[] = {
     {"/sluice.v1.Cluster/Ping", &InCore<&Ping>},
     {"/sluice.v1.Cluster/Describe", &InCore<&core::DescribeCluster>},
@@ -102,11 +115,17 @@ constexpr Method kMethods[] = {
     {"/sluice.v1.Cluster/Reconfigure", &ServeReconfigure},
     {"/sluice.v1.Cluster/SetLogLevel", &ServeSetLogLevel},
     {"/sluice.v1.Cluster/Shutdown", &ServeShutdown},
+    {"/sluice.v1.Cluster/Takeover", &ServeTakeover},
 };
 
 }  // namespace
 
 std::span<const Method> ClusterMethods() { return kMethods; }
+
+Status CheckChange(const Settings& now, const Settings& next) {
+  RETURN_IF_REFUSED(CheckFixedKeys(now, next));
+  return Filtering::Check(next);
+}
 
 void Reconfigure(Backend& backend, std::function<void(Turn&, Result<v1::ReconfigureReply>)> then) {
   SiteConfig::Texts texts;
@@ -120,6 +139,7 @@ void Reconfigure(Backend& backend, std::function<void(Turn&, Result<v1::Reconfig
           backend.config.Keep(std::move(texts));
           backend.config.ForgetConfiguredNodes(turn.state());
           backend.filtering.Follow(turn.state().settings());
+          backend.limiter.Follow(turn.state().settings());
           turn.DetachUnknownNodes();
           backend.reopen_log(turn.state().settings());
         } else {

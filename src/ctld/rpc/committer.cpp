@@ -23,8 +23,12 @@ void Committer::Submit(Batch batch) {
   batches_.Put(std::move(batch));
 }
 
-void Committer::Recover() {
+void Committer::AwaitIdle() const {
   for (size_t left = 0; (left = outstanding_) != 0;) outstanding_.wait(left);
+}
+
+void Committer::Recover() {
+  AwaitIdle();
   failure_ = {};
   failed_ = false;
 }

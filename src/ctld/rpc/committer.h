@@ -45,6 +45,7 @@ class Committer {
   void Submit(Batch batch);
   bool failed() const { return failed_; }
   // Returns once the store is no longer in use.
+  void AwaitIdle() const;
   void Recover();
 
  private:

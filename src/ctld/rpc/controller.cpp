@@ -11,23 +11,13 @@
 #include "common/base/version.h"
 #include "common/daemon/log.h"
 #include "common/daemon/process.h"
-#include "ctld/core/configure.h"
-#include "ctld/core/submission.h"
-#include "ctld/rpc/cluster_service.h"
-#include "ctld/rpc/filtering.h"
-#include "ctld/rpc/front_door.h"
-#include "ctld/rpc/jwt.h"
+#include "ctld/rpc/election.h"
 #include "ctld/rpc/key_file.h"
-#include "ctld/rpc/metrics_endpoint.h"
-#include "ctld/rpc/site_config.h"
+#include "ctld/rpc/server_options.h"
+#include "ctld/rpc/term.h"
 
 namespace sluice::rpc {
 namespace {
-
-constexpr size_t kWorkers = 8;
-constexpr size_t kBackgroundWorkers = 4;
-// Beside the script: the environment and the options.
-constexpr size_t kRoomInRequest = size_t{12} << 20;
 
 const std::string& LogFile(const ControllerOptions& options, const Settings& settings) {
   return options.log_file.empty() ? settings.slurmctld_log_file : options.log_file;
@@ -80,31 +70,20 @@ Status RestoreFrom(const Fd& backup, const std::string& name, const Settings& se
   return {};
 }
 
-Server::Options ServerOptions(const Settings& settings, Backend& backend,
-                              MetricsEndpoint& metrics) {
-  const bool on_one_address = settings.communication_parameters.Has("NoCtldInAddrAny");
-  return {.host = on_one_address ? settings.controllers.front().address : "",
-          .port = settings.slurmctld_port,
-          .max_message_size = core::MaxScriptSize(settings) + kRoomInRequest,
-          .patience = settings.slurmd_timeout,
-          .serve = [&backend](const CallPtr& call) { Serve(backend, call); },
-          .serve_http = std::bind_front(&MetricsEndpoint::Serve, &metrics)};
-}
-
-std::vector<uid_t> NodeUsers(const Settings& settings, uid_t slurm_uid) {
-  std::vector<uid_t> uids = {0, slurm_uid};
-  if (const std::optional<User> user = FindUser(settings.slurmd_user)) uids.push_back(user->uid);
-  return uids;
-}
-
-void ServeUntilStopped(Backend& backend, const Signals& signals) {
-  for (auto signal = signals.Next(); signal != Signals::Meaning::kStop; signal = signals.Next()) {
-    if (signal == Signals::Meaning::kReconfigure) Reconfigure(backend, [](auto&&...) {});
-    // Also after a reconfigure that fails, since log rotation sends either signal.
-    backend.engine.Post([&](Turn& turn) { backend.reopen_log(turn.state().settings()); });
-  }
-  log::Info("stopping; running jobs go on");
-  backend.engine.Post([](Turn& turn) { core::ForgetOverrides(turn.state()); });
+// The one controller of a store in SQLite.
+Status LeadAlone(Station& station, Config config, std::string secret, Watch& watch,
+                 Startup& startup) {
+  const Settings& settings = station.settings;
+  ASSIGN_OR_RETURN(const auto store,
+                   store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
+  ASSIGN_OR_RETURN(const auto term,
+                   Term::Begin(station, std::move(config),
+                               {.store = *store,
+                                .secret = std::move(secret),
+                                .on_broken = std::bind_front(&Watch::EndTerm, &watch)}));
+  RETURN_IF_REFUSED(term->OpenPort());
+  startup.Ready();
+  return watch.Lead(term->backend());
 }
 
 }  // namespace
@@ -132,51 +111,22 @@ Status RunController(const ControllerOptions& options) {
   log::Info("sluicectld {} starts for cluster {}", SluiceVersion(), settings.cluster_name);
   for (const std::string& warning : settings.warnings) log::Warning("{}", warning);
   ASSIGN_OR_RETURN(const auto authenticator, Authenticator::Create(settings));
+  ASSIGN_OR_RETURN(const ControllerHost self, FindOwnLine(settings));
+  ASSIGN_OR_RETURN(Server::Options port, ServerOptions(settings, self));
   RETURN_IF_REFUSED(Become(user, settings.state_save_location, LogFile(options, settings)));
-
   RETURN_IF_REFUSED(Filtering::Check(settings));
-  if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
-  ASSIGN_OR_RETURN(const auto store,
-                   store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
-  ASSIGN_OR_RETURN(const SigningKey signing_key, LoadSigningKey(settings.state_save_location));
-  // Nodes see signatures too, but only of tickets.
-  ASSIGN_OR_RETURN(const JwtKey jwt_key,
-                   JwtKey::Load(settings, Digest(signing_key.Sign("the secret of tokens"))));
-  ASSIGN_OR_RETURN(auto stored_nodes, store->ReadRecords(core::RecordKind::kDynamicNode));
-  ASSIGN_OR_RETURN(config, site_config.AddStoredNodes(std::move(config), std::move(stored_nodes)));
-  ASSIGN_OR_RETURN(const auto engine, Engine::Start(std::move(config), *store, user.uid));
-  engine->Post([&](Turn& turn) { site_config.ForgetConfiguredNodes(turn.state()); });
-  Filtering filtering(settings);
-  Directory directory(user.uid);
-  Workers workers(kWorkers);
-  Workers background(kBackgroundWorkers, &workers);
+
   const auto reopen_log = [&options](const Settings& current) {
     const Status opened = OpenLog(options, current);
     if (!opened.ok()) log::Error("{}", opened.refusal().ToString());
   };
-  Backend backend{*engine,
-                  workers,
-                  background,
-                  *store,
-                  *authenticator,
-                  signing_key,
-                  jwt_key,
-                  directory,
-                  site_config,
-                  filtering,
-                  engine->feed(),
-                  engine->statistics(),
-                  NodeUsers(settings, user.uid),
-                  reopen_log};
-  MetricsEndpoint metrics(backend);
-  ASSIGN_OR_RETURN(const auto server, Server::Start(ServerOptions(settings, backend, metrics)));
-  startup.Ready();
-  ServeUntilStopped(backend, signals);
-  engine->Stop();
-  filtering.Stop();
-  workers.Drain();
-  background.Drain();
-  return {};
+  Station station{settings, site_config, *authenticator, user.uid, std::move(port), reopen_log};
+  Watch watch(signals);
+  ASSIGN_OR_RETURN(std::string secret, LoadSecret(settings.state_save_location));
+  if (!settings.store_url.empty())
+    return StandForElection({station, watch, startup, self.name, std::move(secret), backup});
+  if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
+  return LeadAlone(station, std::move(config), std::move(secret), watch, startup);
 }
 
 }  // namespace sluice::rpc

@@ -1,7 +1,5 @@
 #include "ctld/rpc/engine.h"
 
-#include <cstdlib>
-
 #include "common/daemon/log.h"
 #include "ctld/core/configure.h"
 #include "ctld/core/controller_prolog.h"
@@ -15,6 +13,7 @@ constexpr uint64_t kSlice = 20'000;
 // Bounds how late a timer is after the clock was set.
 constexpr Duration kLongestSleep{10};
 constexpr Duration kPauseBetweenReloads{1};
+constexpr std::chrono::milliseconds kTimeForReads{2};
 
 Result<std::unique_ptr<core::State>> LoadState(Config config, store::Store& store,
                                                uid_t slurm_uid) {
@@ -27,14 +26,16 @@ Result<std::unique_ptr<core::State>> LoadState(Config config, store::Store& stor
 
 }  // namespace
 
-Result<std::unique_ptr<Engine>> Engine::Start(Config config, store::Store& store, uid_t slurm_uid) {
+Result<std::unique_ptr<Engine>> Engine::Start(Config config, store::Store& store, uid_t slurm_uid,
+                                              OnBroken on_broken) {
   ASSIGN_OR_RETURN(auto state, LoadState(std::move(config), store, slurm_uid));
   log::Info("the store has {} unfinished jobs", state->unfinished_jobs);
-  return std::make_unique<Engine>(std::move(state), store);
+  return std::make_unique<Engine>(std::move(state), store, std::move(on_broken));
 }
 
-Engine::Engine(std::unique_ptr<core::State> state, store::Store& store)
+Engine::Engine(std::unique_ptr<core::State> state, store::Store& store, OnBroken on_broken)
     : store_(store),
+      on_broken_(std::move(on_broken)),
       errands_([this](JobId job, uint32_t attempt, const Status& outcome) {
         Post([=](Turn& turn) { core::ControllerPrologEnded(turn.state(), job, attempt, outcome); });
       }),
@@ -52,7 +53,7 @@ void Engine::Stop() {
 }
 
 std::chrono::nanoseconds Engine::Patience() {
-  if (core::HasWork(turn_.state())) return {};
+  if (core::HasWork(turn_.state()) || !turn_.reads().empty()) return {};
   return std::min(core::NextWake(turn_.state()), WallClock() + kLongestSleep) -
          std::chrono::system_clock::now();
 }
@@ -61,15 +62,25 @@ void Engine::Run() {
   // What the restored state has to do must not wait for the first request.
   Post([](Turn&) {});
   while (const std::optional<std::vector<Task>> tasks = tasks_.Take(Patience())) {
-    if (committer_->failed()) Reload();
+    if (committer_->failed() && on_broken_) Reload();
     core::Advance(turn_.state(), WallClock());
     for (const Task& task : *tasks) task(turn_);
     Schedule();
+    Read();
     book_ = turn_.state().book;
     committer_->Submit(turn_.TakeBatch());
   }
   committer_.reset();
   turn_.HangUp();
+  turn_.reads() = {};
+}
+
+void Engine::Read() {
+  const auto until = std::chrono::steady_clock::now() + kTimeForReads;
+  while (!turn_.reads().empty()) {
+    turn_.reads().Take()(turn_);
+    if (std::chrono::steady_clock::now() >= until) return;
+  }
 }
 
 void Engine::Schedule() {
@@ -83,15 +94,16 @@ void Engine::Schedule() {
 }
 
 void Engine::Reload() {
-  committer_->Recover();
+  committer_->AwaitIdle();
   turn_.HangUp();
   std::this_thread::sleep_until(last_reload_ + kPauseBetweenReloads);
   last_reload_ = std::chrono::steady_clock::now();
   auto state = LoadState(*turn_.state().config, store_, turn_.state().slurm_uid);
   if (!state.ok()) {
-    log::Error("stopping, since the store cannot be read: {}", state.refusal().ToString());
-    std::_Exit(EXIT_FAILURE);
+    log::Error("the store cannot be read: {}", state.refusal().ToString());
+    return std::exchange(on_broken_, {})(std::move(state).refusal());
   }
+  committer_->Recover();
   turn_.Replace(*std::move(state));
 }
 

@@ -16,14 +16,16 @@ namespace sluice::rpc {
 
 // The core's thread. Each turn it advances the clock, runs the tasks that have come and a slice of
 // the scheduler's pass, and hands what changed to the committer. After a failed commit it starts
-// again from the store.
+// again from the store; if that cannot be read, it calls `on_broken`, and refuses all from then on.
 class Engine {
  public:
   using Task = std::function<void(Turn&)>;
+  using OnBroken = std::function<void(Refusal)>;
 
-  static Result<std::unique_ptr<Engine>> Start(Config config, store::Store& store, uid_t slurm_uid);
+  static Result<std::unique_ptr<Engine>> Start(Config config, store::Store& store, uid_t slurm_uid,
+                                               OnBroken on_broken);
 
-  Engine(std::unique_ptr<core::State> state, store::Store& store);
+  Engine(std::unique_ptr<core::State> state, store::Store& store, OnBroken on_broken);
   ~Engine() { Stop(); }
 
   // Dropped after Stop.
@@ -41,10 +43,13 @@ class Engine {
  private:
   void Run();
   std::chrono::nanoseconds Patience();
+  void Read();
   void Schedule();
   void Reload();
 
   store::Store& store_;
+  // Empty once it has been called.
+  OnBroken on_broken_;
   Mailer mailer_;
   ErrandRunner errands_;
   JobFeed feed_{store_};

@@ -29,10 +29,6 @@ const std::vector<std::string>& ServiceNames() {
 Result<Identity> Identify(Backend& backend, const Call& call, std::string_view bytes) {
   if (!call.credential().empty())
     return backend.authenticator.Verify(call.credential(), call.method(), bytes);
-  if (call.token().empty()) {
-    return Refusal(Error::kAuthentication)
-        .Hint("send the header `authorization: Bearer TOKEN`, with a token from `scontrol token`");
-  }
   ASSIGN_OR_RETURN(const std::string name, backend.jwt_key.Verify(call.token(), WallClock()));
   const std::optional<User> user = FindUser(name);
   // A number would be taken for a uid.
@@ -57,6 +53,7 @@ Status Dispatch(Backend& backend, const Method& method, const CallPtr& call, std
                  identity.refusal().ToString());
     return identity.refusal();
   }
+  RETURN_IF_REFUSED(backend.limiter.Admit(identity->uid, start));
   Request request{call, backend.directory.Find(*identity), std::move(bytes)};
   core::GrantRights(*backend.engine.book(), request.caller);
   log::Debug("{} from {}", method.path, request.caller.user);
@@ -69,6 +66,7 @@ Status Dispatch(Backend& backend, const Method& method, const CallPtr& call, std
 }  // namespace
 
 void Serve(Backend& backend, const CallPtr& call) {
+  if (!backend.leads()) return call->Finish(Refusal(Error::kStandby));
   if (call->method() == kNodeLinkMethod) return ServeNode(backend, call);
   const Method* method = FindMethod(call->method());
   if (method == nullptr) {
@@ -76,9 +74,17 @@ void Serve(Backend& backend, const CallPtr& call) {
     return call->Finish(
         Refusal(Error::kNotSupported).Hint("this release of the controller has no such method"));
   }
+  if (call->credential().empty() && call->token().empty()) {
+    return call->Finish(Refusal(Error::kAuthentication)
+                            .Hint("send the header `authorization: Bearer TOKEN`, with a token "
+                                  "from `scontrol token`"));
+  }
   call->Read([&backend, method, call](std::optional<std::string> bytes) {
     if (!bytes) return call->Finish(Refusal(Error::kInvalidRequest).Hint("no request came"));
+    if (Status room = backend.limiter.Enter(bytes->size()); !room.ok())
+      return call->Finish(std::move(room));
     backend.workers.Post([&backend, method, call, bytes = *std::move(bytes)]() mutable {
+      backend.limiter.Leave(bytes.size());
       Status taken = Dispatch(backend, *method, call, std::move(bytes));
       if (!taken.ok()) call->Finish(std::move(taken));
     });

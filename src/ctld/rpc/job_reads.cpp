@@ -10,18 +10,23 @@ void SendPage(Call& call, std::string_view page, bool is_last, std::function<voi
   is_last ? call.Reply(page) : call.Write(page, std::move(next));
 }
 
-void ListFrom(Backend& backend, Turn& turn, const CallPtr& call,
+void ListFrom(Backend& backend, Turn& turn, const CallPtr& call, uid_t user,
               const std::shared_ptr<core::JobListing>& listing) {
   google::protobuf::Arena arena;
   auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(&arena);
   listing->NextPage(turn.state(), *page);
-  turn.Then([&backend, call, listing, bytes = page->SerializeAsString()](const Status& committed) {
-    if (!committed.ok()) return call->Finish(committed);
-    SendPage(*call, bytes, listing->done(), [&backend, call, listing] {
-      backend.engine.Post(
-          [&backend, call, listing](Turn& next) { ListFrom(backend, next, call, listing); });
-    });
-  });
+  turn.Then(
+      [&backend, call, user, listing, bytes = page->SerializeAsString()](const Status& committed) {
+        if (!committed.ok()) return call->Finish(committed);
+        SendPage(*call, bytes, listing->done(), [&backend, call, user, listing] {
+          // Ahead of the user's new listings, so that few are under way at once.
+          backend.engine.Post([&backend, call, user, listing](Turn& next) {
+            next.reads().PutFirst(user, [&backend, call, user, listing](Turn& own) {
+              ListFrom(backend, own, call, user, listing);
+            });
+          });
+        });
+      });
 }
 
 struct HistoryReading {
@@ -79,11 +84,12 @@ void ReplyWithFate(Call& call, const Result<core::Fate>& fate) {
 
 Status ServeList(Backend& backend, Request& request) {
   ASSIGN_OR_RETURN(auto query, request.Parse<v1::ListJobsRequest>());
-  backend.engine.Post([&backend, request, query = std::move(query)](Turn& turn) {
+  PostRead(backend, request, [&backend, request, query = std::move(query)](Turn& turn) {
     Result<core::JobListing> listing =
         core::JobListing::Create(turn.state(), request.caller, query);
     if (!listing.ok()) return Answer(turn, request.call, Status(listing.refusal()));
-    ListFrom(backend, turn, request.call, std::make_shared<core::JobListing>(*std::move(listing)));
+    ListFrom(backend, turn, request.call, request.caller.uid,
+             std::make_shared<core::JobListing>(*std::move(listing)));
   });
   return {};
 }

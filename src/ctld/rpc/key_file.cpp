@@ -5,25 +5,25 @@
 
 #include "common/base/file.h"
 #include "common/daemon/log.h"
+#include "common/link/signing_key.h"
 
 namespace sluice::rpc {
 
-Result<SigningKey> LoadSigningKey(const std::string& state_folder) {
+Result<std::string> LoadSecret(const std::string& state_folder) {
   const std::string path = state_folder + "/sluice.key";
   const Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600));
   if (!file.valid()) return SystemFailure(path);
-  ASSIGN_OR_RETURN(std::string secret, ReadAll(file.get()));
-  if (secret.size() != SigningKey::kSecretSize) {
-    if (!secret.empty()) log::Warning("{} is damaged, so a new key takes its place", path);
-    secret = RandomBytes(SigningKey::kSecretSize);
-    // A controller must start on a full disk too, and a key for this run will do.
-    if (ftruncate(file.get(), 0) != 0 ||
-        pwrite(file.get(), secret.data(), secret.size(), 0) != std::ssize(secret) ||
-        fsync(file.get()) != 0) {
-      log::Warning("{}", SystemFailure("writing " + path).message());
-    }
+  Result<std::string> kept = ReadAll(file.get());
+  if (!kept.ok() || kept->size() == SigningKey::kSecretSize) return kept;
+  if (!kept->empty()) log::Warning("{} is damaged, so a new key takes its place", path);
+  std::string secret = RandomBytes(SigningKey::kSecretSize);
+  // A controller must start on a full disk too, and a key for this run will do.
+  if (ftruncate(file.get(), 0) != 0 ||
+      pwrite(file.get(), secret.data(), secret.size(), 0) != std::ssize(secret) ||
+      fsync(file.get()) != 0) {
+    log::Warning("{}", SystemFailure("writing " + path).message());
   }
-  return SigningKey::FromSecret(secret);
+  return secret;
 }
 
 }  // namespace sluice::rpc

@@ -29,12 +29,16 @@ class NodeSession final : public NodeChannel, public std::enable_shared_from_thi
   }
 
   void Send(const v1::NodeOrder& order) override {
-    std::string payload = order.SerializeAsString();
+    if (!backend_.leads()) return Close(Refusal(Error::kStandby));
+    // Messages that follow each other are read as one.
+    v1::NodeOrder more;
+    more.set_epoch(backend_.epoch);
     if (order.has_welcome()) {
-      v1::NodeOrder welcome = order;
-      welcome.mutable_welcome()->set_ticket_key(backend_.signing_key.PublicKey());
-      payload = welcome.SerializeAsString();
+      more.mutable_welcome()->set_epoch(backend_.epoch);
+      more.mutable_welcome()->set_ticket_key(backend_.signing_key.PublicKey());
     }
+    std::string payload = order.SerializeAsString();
+    more.AppendToString(&payload);
     call_->Write(link_.Seal(std::move(payload)).SerializeAsString(), {});
   }
 

@@ -27,6 +27,8 @@ class SiteConfig {
   Result<Config> AddStoredNodes(Config config, NodeLines stored);
 
   Result<Config> Parse(const Texts& texts) const { return Parse(texts, lines_); }
+  // Without the nodes of the store.
+  Result<Config> ParseKept() const { return Parse(texts_, {}); }
   void Keep(Texts texts) { texts_ = std::move(texts); }
 
   // A node that has got its line in the files is theirs from then on.

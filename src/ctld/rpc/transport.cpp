@@ -3,6 +3,7 @@
 #include <absl/synchronization/mutex.h>
 #include <grpc/support/log.h>
 #include <grpcpp/generic/async_generic_service.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -14,13 +15,14 @@
 #include "common/base/strings.h"
 #include "common/daemon/log.h"
 #include "common/job/refusal_wire.h"
-#include "ctld/rpc/listener.h"
 
 namespace sluice::rpc {
 namespace {
 
 // Enough that a burst of new calls does not wait for one to be accepted.
 constexpr int kAcceptsAhead = 16;
+constexpr int kMaxCallsPerConnection = 4096;
+constexpr size_t kMaxBuffers = size_t{4} << 30;
 constexpr auto kLastWrites = std::chrono::milliseconds{200};
 
 // Every tag on the completion queue is one of these, which the thread that runs it deletes.
@@ -62,7 +64,11 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   }
 
   const std::string& method() const override { return context_.method(); }
-  std::string peer() const override { return context_.peer(); }
+  std::string peer() const override {
+    const std::string peer = context_.peer();
+    // The relay of TLS, which stands in for the peer as common/base/peer_address.h says.
+    return peer.starts_with("unix") ? "tls:" + peer.substr(peer.find('/') + 1) + ":0" : peer;
+  }
 
   std::string_view credential() const override { return Header(kCredentialHeader); }
 
@@ -170,7 +176,7 @@ class GrpcServer final : public Server {
   explicit GrpcServer(Options options) : options_(std::move(options)) {}
 
   ~GrpcServer() override {
-    listener_.reset();
+    if (listener_) listener_->Stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastWrites);
     queue_->Shutdown();
     Poll();
@@ -192,6 +198,10 @@ class GrpcServer final : public Server {
     builder.AddChannelArgument(GRPC_ARG_HTTP2_STREAM_LOOKAHEAD_BYTES, 1 << 20);
     // gRPC's own pings would drop an salloc that is only stopped.
     builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, INT32_MAX);
+    // Commands ping to learn whether to look for another leader.
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+    builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
+    builder.SetResourceQuota(grpc::ResourceQuota().Resize(kMaxBuffers));
     queue_ = builder.AddCompletionQueue();
     server_ = builder.BuildAndStart();
     if (!server_) return Failure("gRPC does not start");
@@ -205,8 +215,7 @@ class GrpcServer final : public Server {
       connection.fd = socket.Release();
       acceptor_->HandleNewConnection(&connection);
     };
-    ASSIGN_OR_RETURN(listener_, Listener::Start({options_.host, options_.port, options_.patience,
-                                                 hand_over, options_.serve_http}));
+    ASSIGN_OR_RETURN(listener_, Listener::Start({options_.port, hand_over, options_.serve_http}));
     return {};
   }
 

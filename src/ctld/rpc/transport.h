@@ -9,7 +9,7 @@
 
 #include "common/base/file.h"
 #include "common/base/result.h"
-#include "common/base/types.h"
+#include "ctld/rpc/listener.h"
 
 namespace sluice::rpc {
 
@@ -43,12 +43,8 @@ using CallPtr = std::shared_ptr<Call>;
 class Server {
  public:
   struct Options {
-    // Empty is every address.
-    std::string host;
-    uint16_t port = 0;
+    Listener::Port port;
     size_t max_message_size = 0;
-    // A connection is dropped when its peer's host has not taken a write for so long; 0 is never.
-    Duration patience{0};
     std::function<void(CallPtr)> serve;
     // As Listener's.
     std::function<void(Fd, std::string head)> serve_http;

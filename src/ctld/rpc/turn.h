@@ -8,6 +8,7 @@
 
 #include "ctld/core/state.h"
 #include "ctld/rpc/committer.h"
+#include "ctld/rpc/fair_queue.h"
 #include "ctld/rpc/step_calls.h"
 
 namespace sluice::rpc {
@@ -31,6 +32,9 @@ class Turn {
 
   core::State& state() { return *state_; }
   StepCalls& step_calls() { return step_calls_; }
+  // Tasks that only look. Each turn has time for some of them, after all the others, so that one
+  // user's flood of them holds up neither changes nor other users.
+  FairQueue<std::function<void(Turn&)>>& reads() { return reads_; }
 
   // Runs `sequel`, on any thread, once all that the task has seen or changed is on disk.
   void Then(Batch::Sequel sequel) { batch_.sequels.push_back(std::move(sequel)); }
@@ -61,6 +65,7 @@ class Turn {
   const Outlets outlets_;
   Batch batch_;
   StepCalls step_calls_;
+  FairQueue<std::function<void(Turn&)>> reads_;
   std::unordered_map<std::string, std::shared_ptr<NodeChannel>> channels_;
   std::unordered_map<JobId, std::deque<Waiter>> waiters_;
 };

@@ -9,7 +9,6 @@
 #include "ctld/core/node_admin.h"
 #include "ctld/core/reservation_admin.h"
 #include "ctld/store/history_scan.h"
-#include "ctld/store/sqlite.h"
 #include "ctld/store/usage_report.h"
 #include "tests/ctld/test_controller.h"
 
@@ -101,7 +100,7 @@ TEST(HistoryScan, WalkingGivesWhatNotingDoes) {
   cluster.Submit("time_limit: 1", core::kBob);
   cluster.Wait(70min);
   cluster.Submit("");
-  const std::unique_ptr<Database> database = *OpenSqlite(cluster.store_path(), false);
+  const std::unique_ptr<Database> database = cluster.place().Connect();
   for (const auto& [request, count] : {std::pair<std::string, size_t>{"", 1102},
                                        {"filter { uids: 1001 }", 1101},
                                        {fmt::format("start_time: {}", ToUnix(cluster.now())), 1}}) {

@@ -8,6 +8,7 @@
 
 #include "common/base/file.h"
 #include "ctld/core/job_control.h"
+#include "ctld/store/schema.h"
 #include "ctld/store/sqlite.h"
 #include "tests/ctld/test_controller.h"
 
@@ -77,7 +78,80 @@ TEST(Store, HistorySelectsByWindowStateAndAttempt) {
   EXPECT_THAT(History(store, "filter { uids: 1001 }"), ElementsAre(1, 3));
 }
 
-TEST(Store, ACommitThatCannotBeWrittenLeavesNothing) {
+TEST(Store, ACommitIsWholeOrNothing) {
+  TestStore place;
+  const auto store = *place.Open();
+  core::Changes changes;
+  changes.records[{core::RecordKind::kNode, "n1"}] = "";
+  changes.receipts = {{"first", JobId{1}}, {"has the same job", JobId{1}}};
+  EXPECT_FALSE(Commit(*store, changes).ok());
+  EXPECT_TRUE(store->Load({}, {})->records.empty());
+  changes.receipts.pop_back();
+  EXPECT_TRUE(Commit(*store, changes).ok());
+  EXPECT_EQ(store->Load({}, {})->records.size(), 1);
+}
+
+TEST(Store, RefusesAnotherClusterAndALaterFormat) {
+  TestStore place;
+  ASSERT_TRUE(place.Open("one").ok());
+  EXPECT_THAT(place.Open("two").refusal().message(), HasSubstr("belongs to cluster one"));
+  ASSERT_TRUE(place.Connect()->SetFormat(1000).ok());
+  EXPECT_THAT(place.Open("one").refusal().message(), HasSubstr("format 1000"));
+  EXPECT_EQ(*place.Connect()->Format(), 1000);
+}
+
+TEST(Store, AMigrationThatFailsLeavesNothing) {
+  TestStore place;
+  ASSERT_TRUE(place.Connect()->Script("CREATE TABLE receipts (in_the_way BIGINT)").ok());
+  EXPECT_FALSE(place.Open().ok());
+  EXPECT_EQ(*place.Connect()->Format(), 0);
+  EXPECT_FALSE(place.Connect()->Integer("SELECT COUNT(*) FROM jobs").ok());
+}
+
+TEST(Store, ABackupMovesAllToEitherKindAndBack) {
+  TestController cluster("SchedulerParameters=requeue_delay=0\n");
+  cluster.Exit(cluster.Submit(R"(name: '\000\377')"), 1);
+  cluster.Submit("array: '1-3' hold: true");
+  const JobId running = cluster.Submit("");
+  ASSERT_TRUE(cluster.Call(&core::RequeueJobs, "filter { jobs { id: 1 } }").ok());
+  const std::vector<uint32_t> history = History(cluster.store(), "all_attempts: true");
+
+  TestStore file(TestStore::Kind::kSqlite);
+  ASSERT_TRUE(file.Restore(*cluster.store().Backup()).ok());
+  const auto moved = *file.Open();
+  EXPECT_EQ(History(*moved, "all_attempts: true"), history);
+  EXPECT_NE(moved->Load({}, {})->store_id, cluster.state().store_id);
+
+  TestStore other;
+  ASSERT_TRUE(other.Restore(*moved->Backup()).ok());
+  const auto back = *other.Open();
+  EXPECT_EQ(History(*back, "all_attempts: true"), history);
+  EXPECT_EQ(*back->ReadBlob(cluster.job(running).notes.script_hash()), "#!/bin/sh\n");
+  EXPECT_EQ(back->Load({}, {})->jobs.at(0).spec->name(), std::string("\0\377", 2));
+}
+
+TEST(Store, CopyingLeavesNoTableOut) {
+  const auto from = *OpenSqlite(":memory:");
+  const auto to = *OpenSqlite(":memory:");
+  ASSERT_TRUE(Migrate(*from, "test").ok() && Migrate(*to, "test").ok());
+  std::vector<std::string> counts;
+  std::string fill = "DELETE FROM identity;";
+  ASSERT_TRUE(from->Run("SELECT t.name, COUNT(*) FROM sqlite_master t, pragma_table_info(t.name) "
+                        "WHERE t.type = 'table' GROUP BY 1",
+                        {},
+                        [&](const Row& row) {
+                          fill += fmt::format("INSERT INTO {} VALUES ({});", row.Bytes(0),
+                                              fmt::join(std::string(row.Integer(1), '7'), ","));
+                          counts.push_back(fmt::format("SELECT COUNT(*) FROM {}", row.Bytes(0)));
+                          return Status{};
+                        })
+                  .ok());
+  ASSERT_TRUE(from->Script(fill.c_str()).ok() && CopyTables(*from, *to).ok());
+  EXPECT_GE(counts.size(), 10);
+  for (const std::string& count : counts) EXPECT_EQ(*to->Integer(count.c_str()), 1) << count;
+}
+
+TEST(Sqlite, ACommitThatCannotBeWrittenLeavesNothing) {
   const ScratchFolder folder;
   const auto store = *OpenSqliteStore(folder / "", "test");
   core::Changes changes;
@@ -98,7 +172,7 @@ TEST(Store, ACommitThatCannotBeWrittenLeavesNothing) {
   EXPECT_EQ(store->Load({}, {})->records.size(), 1);
 }
 
-TEST(Store, ServesOneControllerOfOneCluster) {
+TEST(Sqlite, ServesOneControllerOfOneCluster) {
   const ScratchFolder folder;
   {
     const auto store = OpenSqliteStore(folder / "", "one");
@@ -108,7 +182,7 @@ TEST(Store, ServesOneControllerOfOneCluster) {
   EXPECT_EQ(Complaint(folder / "", "one"), "");
 }
 
-TEST(Store, AFileThatItCannotReadIsLeftAlone) {
+TEST(Sqlite, AFileThatItCannotReadIsLeftAlone) {
   const ScratchFolder folder;
   const std::string path = folder / "sluice.db";
   ASSERT_EQ(Complaint(folder / "", "test"), "");
