@@ -15,6 +15,17 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
 add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
+set(SLUICE_SANITIZE "" CACHE STRING "The value of Clang's -fsanitize=")
+if(SLUICE_SANITIZE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -DNDEBUG")
+  # Clang 19 finds something deprecated within libstdc++ 12's own stable_sort.
+  add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
+                      -Wno-deprecated-declarations)
+  add_link_options(-fsanitize=${SLUICE_SANITIZE})
+  add_library(sanitizer_defaults OBJECT ${PROJECT_SOURCE_DIR}/tests/sanitizers/defaults.cpp)
+  link_libraries($<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<TARGET_OBJECTS:sanitizer_defaults>>)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # ccache skips files that use a precompiled header unless it is given this sloppiness.

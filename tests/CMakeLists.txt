@@ -3,6 +3,8 @@ _sluice_header_target(sluice_test_headers ${SLUICE_COMMON_HEADERS} <gmock/gmock.
 add_subdirectory(common)
 add_subdirectory(ctld)
 add_subdirectory(noded)
+add_subdirectory(simulation)
 add_subdirectory(mpi)
 add_subdirectory(cli)
+add_subdirectory(fuzz)
 add_subdirectory(bench)

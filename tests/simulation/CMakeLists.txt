@@ -1,0 +1,1 @@
+sluice_test(simulation_test . sluice_test_controller sluice_custody)
