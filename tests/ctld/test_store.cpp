@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <fstream>
+
 #include "ctld/store/postgres.h"
 #include "ctld/store/postgres_store.h"
 #include "ctld/store/sqlite.h"
@@ -44,8 +46,9 @@ Result<std::string> TestStore::Restore(const Fd& backup) {
 }
 
 std::unique_ptr<Database> TestStore::Connect() const {
-  return url_.empty() ? *OpenSqlite(folder_ / "sluice.db")
-                      : *OpenPostgres(url_, [] { return false; });
+  if (!url_.empty()) return *OpenPostgres(url_, [] { return false; });
+  const std::ofstream file(folder_ / "sluice.db", std::ios::app);
+  return *OpenSqlite(folder_ / "sluice.db");
 }
 
 }  // namespace sluice::store

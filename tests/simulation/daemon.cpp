@@ -47,10 +47,8 @@ void Daemon::Connect() {
     hardware.set_cores_per_socket(1);
     hardware.set_threads_per_core(1);
     hardware.set_memory(kMemoryPerNode);
-    for (v1::AttemptReport& report : custody_.Reports()) {
-      if (world_.Has(Bug::kReportsNotRepeated)) report.set_phase(report.PHASE_PREPARING);
+    for (v1::AttemptReport& report : custody_.Reports())
       *registration.add_attempts() = std::move(report);
-    }
     stream_->Send(message);
   });
 }
@@ -85,6 +83,14 @@ void Daemon::Report(const v1::AttemptReport& report) {
   v1::NodeMessage message;
   *message.mutable_report() = report;
   if (stream_) stream_->Send(message);
+  if (world_.Has(Bug::kForgetsBeforeCommit) && report.phase() == report.PHASE_CLEAN) {
+    machine_.After(1ms, [this, report] {
+      v1::NodeOrder order;
+      order.mutable_forget();
+      custody_.Obey({report.attempt().job_id(), report.attempt().number(), report.store_id()},
+                    order);
+    });
+  }
 }
 
 }  // namespace sluice::simulation

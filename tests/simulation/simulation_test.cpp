@@ -42,7 +42,7 @@ TEST(Simulation, CatchesBugsThatArePlanted) {
       {Bug::kRepliesBeforeCommit, "lost:"},     {Bug::kOrdersBeforeCommit, "twice:"},
       {Bug::kReceiptsNotStored, "duplicate:"},  {Bug::kUsageNotStored, "usage:"},
       {Bug::kRebootKeepsIncarnation, "twice:"}, {Bug::kCleanBeforeEmpty, "reused:"},
-      {Bug::kReportsNotRepeated, "stuck:"},     {Bug::kEpochNotChecked, "killed:"}};
+      {Bug::kForgetsBeforeCommit, "twice:"},    {Bug::kEpochNotChecked, "killed:"}};
   for (const auto& [bug, kind] : kBugs) {
     uint64_t seed = 1;
     while (seed <= 1000 && !Simulate(seed, bug).violation.starts_with(kind)) ++seed;

@@ -25,7 +25,7 @@ enum class Bug : uint8_t {
   kUsageNotStored,
   kRebootKeepsIncarnation,
   kCleanBeforeEmpty,
-  kReportsNotRepeated,
+  kForgetsBeforeCommit,
   kEpochNotChecked,
 };
 

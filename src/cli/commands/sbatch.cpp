@@ -42,8 +42,17 @@ std::string LocateScript(const std::string& name, std::string_view work_dir) {
   return name;
 }
 
+// The controller judges a script's size. This only stops the reading of one that has no end.
+size_t ReadLimit(Client& client) {
+  const Result<const Settings*> settings = client.settings();
+  const int64_t allowed =
+      settings.ok() ? (*settings)->scheduler_parameters.Number("max_script_size", 0) : 0;
+  return std::max<int64_t>(2 * allowed, 32 << 20);
+}
+
 // Reads the script into `text`, and gives `spec` the command and the default name.
-Verdict LoadScript(const JobOptions& given, Words operands, v1::JobSpec& spec, std::string& text) {
+Verdict LoadScript(const JobOptions& given, Words operands, size_t limit, v1::JobSpec& spec,
+                   std::string& text) {
   if (given.wrap) {
     if (!operands.empty())
       return Verdict::Error("Script arguments not permitted with --wrap option");
@@ -54,12 +63,12 @@ Verdict LoadScript(const JobOptions& given, Words operands, v1::JobSpec& spec, s
   }
   if (operands.empty()) {
     spec.set_name("sbatch");
-    ASSIGN_OR_RETURN(text, ReadAll(STDIN_FILENO));
+    ASSIGN_OR_RETURN(text, ReadAll(STDIN_FILENO, limit));
     return CleanScript(text);
   }
   const std::filesystem::path path = LocateScript(operands.front(), given.spec.work_dir());
   // Opening /dev/stdin anew fails if it is a socket, or another user's pipe.
-  auto read = path == "/dev/stdin" ? ReadAll(STDIN_FILENO) : ReadFile(path);
+  auto read = path == "/dev/stdin" ? ReadAll(STDIN_FILENO, limit) : ReadFile(path, limit);
   if (!read.ok()) {
     return Verdict::Error("Unable to open file {}", operands.front())
         .Hint("{}", read.refusal().message());
@@ -106,8 +115,8 @@ Verdict Prepare(Words words, Client& client, Submission& submission) {
   const std::vector<std::string> operands = from_line.back().operands;
   JobOptions options;
   v1::Script script;
-  RETURN_IF_REFUSED(
-      WithErrorStatus(LoadScript(given, operands, options.spec, *script.mutable_text())));
+  RETURN_IF_REFUSED(WithErrorStatus(
+      LoadScript(given, operands, ReadLimit(client), options.spec, *script.mutable_text())));
   JobOptions& overall = submission.options;
   std::vector<ComponentWords> from_script;
   if (!given.wrap) {

@@ -158,6 +158,8 @@ Files Files::ReviewedBy(const Reviewer& reviewer) const {
 Status Files::Judge(const Line& line, Status outcome) const {
   if (reviewer_ != nullptr) (*reviewer_)(line, outcome);
   if (reviewer_ != nullptr || outcome.ok()) return {};
+  // A file that includes itself is named once.
+  if (outcome.refusal().message().starts_with(line.Place() + ":")) return outcome;
   return std::move(outcome).refusal().At(line.Place());
 }
 

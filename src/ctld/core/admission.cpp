@@ -17,6 +17,8 @@ constexpr Mebibytes kMaxMemory = Mebibytes{1} << 31;
 constexpr int64_t kMaxTime = int64_t{1} << 36;
 constexpr size_t kMaxPath = 4095;
 constexpr size_t kMaxText = 1024;
+constexpr size_t kMaxExpression = 64 << 10;
+constexpr size_t kMaxList = 1 << 20;
 
 bool AcceptsJobs(const Partition& partition) {
   const v1::PartitionSpec::State state = partition.spec.state();
@@ -197,6 +199,17 @@ Status CheckFields(const v1::JobSpec& spec) {
       {"the input file", spec.stdin_path(), kMaxPath},
       {"the output file", spec.stdout_path(), kMaxPath},
       {"the error file", spec.stderr_path(), kMaxPath},
+      {"the list of partitions", spec.partition(), kMaxExpression},
+      {"the list of reservations", spec.reservation(), kMaxExpression},
+      {"the list of licenses", spec.licenses(), kMaxExpression},
+      {"the constraint", spec.constraint(), kMaxExpression},
+      {"the preference", spec.prefer(), kMaxExpression},
+      {"the batch host's constraint", spec.batch_constraint(), kMaxExpression},
+      {"the list of resources", spec.tres_per_job(), kMaxExpression},
+      {"the list of resources", spec.tres_per_node(), kMaxExpression},
+      {"the list of resources", spec.tres_per_socket(), kMaxExpression},
+      {"the list of resources", spec.tres_per_task(), kMaxExpression},
+      {"the list of indexes", spec.array(), kMaxList},
   };
   for (const auto& [field, text, limit] : texts) {
     if (text.size() > limit)

@@ -37,7 +37,8 @@ class Parser {
 
   Refusal Malformed() const {
     return Refusal(Error::kInvalidFeature)
-        .Hint("cannot read \"{}\" from character {} on", text_, text_.size() - rest_.size() + 1);
+        .Hint("cannot read \"{:.200}\" from character {} on", text_,
+              text_.size() - rest_.size() + 1);
   }
 
   Result<NodeSet> Expression(int depth) {

@@ -74,10 +74,19 @@ void ResumeYielding(State& state) {
   }
 }
 
+// After the clock was set back, what recurs would otherwise pause for as long.
+void BringRoundsForward(State& state) {
+  for (const Timer::Kind kind : {Timer::Kind::kPing, Timer::Kind::kPriorities}) {
+    if (std::erase_if(state.timers, [&](const Timer& timer) { return timer.kind == kind; }) > 0)
+      state.timers.insert({state.now, kind});
+  }
+}
+
 }  // namespace
 
 void Advance(State& state, Time now) {
-  state.now = now;
+  if (now < std::exchange(state.now, now)) BringRoundsForward(state);
+  if (now < state.accounting->charged_until) ChargeRunningJobs(state);
   while (!state.timers.empty() && state.timers.begin()->time <= now) {
     Fire(state, state.timers.extract(state.timers.begin()).value());
   }

@@ -39,6 +39,9 @@ std::optional<Condition> ParseTarget(Condition::Kind kind, std::string_view text
 }
 
 Result<std::vector<Condition>> Parse(std::string_view text) {
+  constexpr size_t kMaxSize = 1 << 20;
+  if (text.size() > kMaxSize)
+    return Refusal(Error::kInvalidDependency).Hint("it is longer than {} bytes", kMaxSize);
   const auto problem = [](std::string_view item) {
     return Refusal(Error::kInvalidDependency)
         .Hint(

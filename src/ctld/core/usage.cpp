@@ -105,8 +105,32 @@ Time PeriodStart(std::string_view period, Time now) {
   return FromUnix(mktime(&local));
 }
 
+Time RunningSince(const v1::JobStatus& status) {
+  return FromUnix(std::max(status.start_time(), status.suspend_time()));
+}
+
+// Gives back what was charged beyond `until`, if the clock was set back.
+void ChargeJobsUntil(State& state, Time until) {
+  std::set<const Meter*> charged;
+  for (auto& [id, job] : state.jobs) {
+    Tally& tally = job.tally;
+    const Time end = std::max(until, RunningSince(job.status));
+    if (!tally.running || tally.since == end) continue;
+    Charge(state, tally, end);
+    Count(tally, -1);
+    tally.since = end;
+    Count(tally, 1);
+    charged.insert(tally.regime->meters.begin(),
+                   tally.regime->meters.begin() + static_cast<ptrdiff_t>(tally.regime->own_meters));
+  }
+  state.accounting->charged_until = until;
+  for (const Meter* meter : charged) Save(state, *meter);
+}
+
 void ChargeUntil(State& state, Time until) {
   Accounting& accounting = *state.accounting;
+  // Decay is not undone, since a clock that is years off would blow the usage up.
+  if (until < accounting.charged_until) return ChargeJobsUntil(state, until);
   for (auto& [name, meter] : accounting.meters) {
     const double left = Decay(HalfLife(state, meter), accounting.charged_until, until);
     for (Meter::Dimension& dimension : meter.dimensions) {
@@ -115,18 +139,7 @@ void ChargeUntil(State& state, Time until) {
     }
   }
   accounting.charged_until = until;
-  std::set<const Meter*> charged;
-  for (auto& [id, job] : state.jobs) {
-    Tally& tally = job.tally;
-    if (!tally.running || tally.since >= until) continue;
-    Charge(state, tally, until);
-    Count(tally, -1);
-    tally.since = until;
-    Count(tally, 1);
-    charged.insert(tally.regime->meters.begin(),
-                   tally.regime->meters.begin() + static_cast<ptrdiff_t>(tally.regime->own_meters));
-  }
-  for (const Meter* meter : charged) Save(state, *meter);
+  ChargeJobsUntil(state, until);
 }
 
 }  // namespace
@@ -138,7 +151,8 @@ void Recount(State& state, Job& job) {
   const Tally before = std::exchange(job.tally, {});
   Count(before, -1);
   if (before.running && !job.IsRunning()) {
-    Charge(state, before, job.HasEnded() ? FromUnix(status.end_time()) : state.now);
+    Charge(state, before,
+           job.HasEnded() ? FromUnix(status.end_time()) : std::max(state.now, before.since));
     for (size_t i = 0; i < before.regime->own_meters; ++i) Save(state, *before.regime->meters[i]);
   }
   if (job.IsDone() || regime.meters.empty()) return;
@@ -152,8 +166,7 @@ void Recount(State& state, Job& job) {
     tally.amounts = AmountsOf(state, status.allocated_tres());
     tally.nodes = job.nodes;
     tally.running = job.IsRunning();
-    tally.since = std::max(state.accounting->charged_until,
-                           FromUnix(std::max(status.start_time(), status.suspend_time())));
+    tally.since = std::max(state.accounting->charged_until, RunningSince(status));
     tally.until = status.end_time() != 0 ? FromUnix(status.end_time())
                                          : FromUnix(status.start_time()) + LengthOf(kUnlimited);
   }
@@ -162,7 +175,6 @@ void Recount(State& state, Job& job) {
 
 void ChargeRunningJobs(State& state) {
   Accounting& accounting = *state.accounting;
-  if (state.now < accounting.charged_until) return;
   const std::string& period = state.settings().priority.usage_reset_period;
   const Time reset = period == "NONE"  ? Time{}
                      : period == "NOW" ? state.config_time
@@ -224,8 +236,8 @@ records::UsageRecord UsageOf(const Accounting& accounting, const Meter& meter) {
 
 void AddUsage(const State& state, const records::UsageRecord& record, Meter& meter) {
   const Accounting& accounting = *state.accounting;
-  const double left =
-      Decay(HalfLife(state, meter), FromUnix(record.time()), accounting.charged_until);
+  const Time stored = std::min(FromUnix(record.time()), accounting.charged_until);
+  const double left = Decay(HalfLife(state, meter), stored, accounting.charged_until);
   meter.dimensions[kJobsDimension].own += left * record.wall_seconds();
   for (const auto& [name, seconds] : record.tres_seconds()) {
     if (const std::optional<size_t> dimension = accounting.DimensionOf(name))

@@ -71,11 +71,11 @@ Status RestoreFrom(const Fd& backup, const std::string& name, const Settings& se
 }
 
 // The one controller of a store in SQLite.
-Status LeadAlone(Station& station, Config config, std::string secret, Watch& watch,
-                 Startup& startup) {
+Status LeadAlone(Station& station, Config config, Watch& watch, Startup& startup) {
   const Settings& settings = station.settings;
   ASSIGN_OR_RETURN(const auto store,
                    store::OpenSqliteStore(settings.state_save_location, settings.cluster_name));
+  ASSIGN_OR_RETURN(std::string secret, LoadSecret(settings.state_save_location));
   ASSIGN_OR_RETURN(const auto term,
                    Term::Begin(station, std::move(config),
                                {.store = *store,
@@ -122,11 +122,12 @@ Status RunController(const ControllerOptions& options) {
   };
   Station station{settings, site_config, *authenticator, user.uid, std::move(port), reopen_log};
   Watch watch(signals);
-  ASSIGN_OR_RETURN(std::string secret, LoadSecret(settings.state_save_location));
-  if (!settings.store_url.empty())
+  if (!settings.store_url.empty()) {
+    ASSIGN_OR_RETURN(std::string secret, LoadSecret(settings.state_save_location));
     return StandForElection({station, watch, startup, self.name, std::move(secret), backup});
+  }
   if (backup.valid()) RETURN_IF_REFUSED(RestoreFrom(backup, options.restore_file, settings));
-  return LeadAlone(station, std::move(config), std::move(secret), watch, startup);
+  return LeadAlone(station, std::move(config), watch, startup);
 }
 
 }  // namespace sluice::rpc

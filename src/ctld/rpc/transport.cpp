@@ -22,7 +22,7 @@ namespace {
 // Enough that a burst of new calls does not wait for one to be accepted.
 constexpr int kAcceptsAhead = 16;
 constexpr int kMaxCallsPerConnection = 4096;
-constexpr size_t kMaxBuffers = size_t{4} << 30;
+constexpr size_t kMaxBuffers = size_t{1} << 30;
 constexpr auto kLastWrites = std::chrono::milliseconds{200};
 
 // Every tag on the completion queue is one of these, which the thread that runs it deletes.
@@ -43,6 +43,8 @@ grpc::Status ToGrpc(const Status& status) {
 
 class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall> {
  public:
+  explicit GrpcCall(size_t max_message_size) : max_message_size_(max_message_size) {}
+
   void Accept(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
               Completion then) {
     void* const over = Tag([self = shared_from_this()](bool) { self->OnOver(); });
@@ -107,6 +109,13 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   }
 
   std::optional<std::string> TakeIncoming() {
+    // gRPC's own check is not part of its minimal stack.
+    if (const size_t size = incoming_.Length(); size > max_message_size_) {
+      incoming_.Clear();
+      Finish(Refusal(Error::kPathTooLong)
+                 .Hint("the request has {} bytes, and the limit is {}", size, max_message_size_));
+      return std::nullopt;
+    }
     std::vector<grpc::Slice> slices;
     if (!incoming_.Dump(&slices).ok()) return std::nullopt;
     std::string bytes;
@@ -159,6 +168,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
     if (then) then();
   }
 
+  const size_t max_message_size_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   grpc::ByteBuffer incoming_;
@@ -189,8 +199,6 @@ class GrpcServer final : public Server {
         grpc::ServerBuilder::experimental_type::ExternalConnectionType::FROM_FD,
         grpc::InsecureServerCredentials());
     builder.RegisterAsyncGenericService(&service_);
-    builder.SetMaxReceiveMessageSize(
-        static_cast<int>(std::min<size_t>(options_.max_message_size, INT32_MAX)));
     // Most connections carry one call, and these cost each of them a round trip and bookkeeping.
     builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
     builder.AddChannelArgument(GRPC_ARG_ENABLE_CHANNELZ, 0);
@@ -221,7 +229,7 @@ class GrpcServer final : public Server {
 
  private:
   void Accept() {
-    const auto call = std::make_shared<GrpcCall>();
+    const auto call = std::make_shared<GrpcCall>(options_.max_message_size);
     call->Accept(service_, *queue_, [this, call](bool ok) {
       if (!ok) return;
       Accept();

@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "ctld/core/account_admin.h"
+#include "ctld/core/cycle.h"
 #include "ctld/core/explanation.h"
 #include "ctld/core/job_control.h"
 #include "tests/ctld/test_controller.h"
@@ -93,6 +94,20 @@ TEST(Usage, IsBilledByWeightsAndFactorAndNotWhileSuspended) {
   EXPECT_DOUBLE_EQ(cluster.RawUsage("lab"), (3 * 2 + 2 * 0.5) * 0.25 * 1200);
   cluster.Wait(23h);
   EXPECT_EQ(cluster.RawUsage("lab"), 0);
+}
+
+TEST(Usage, AddsUpThoughTheClockIsSetBack) {
+  AccountedCluster cluster("PriorityDecayHalfLife=0\n", Account("lab") + Member("alice", "lab"));
+  const JobId before = cluster.Submit("");
+  cluster.Wait(30min);
+  Advance(cluster.state(), cluster.now() - 20min);
+  const JobId after = cluster.Submit("");
+  cluster.Crash();
+  cluster.Wait(2min);
+  cluster.Exit(before, 0);
+  cluster.Exit(after, 0);
+  cluster.Wait(5min);
+  EXPECT_EQ(cluster.RawUsage("lab"), (12 + 2) * 60);
 }
 
 TEST(Usage, FollowsARenamedUser) {

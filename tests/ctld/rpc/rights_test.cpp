@@ -67,12 +67,12 @@ std::vector<Row> Rows() {
       {"Events/ListTriggers", "", kAnyone},
       {"Events/ClearTriggers", "id: 1", kAdmins},
       {"History/ReadJournal", "", kAnyone},
-      {"History/AmendJob", "job { id: 3 } comment: 'mine'", kOwnerUp},
+      {"History/AmendJob", "job { id: 3 } comment: 'mine'", ".O.or"},
       {"History/AmendJob", "job { id: 3 } admin_comment: 'mine'", kOperators},
       {"History/SumUsage", "start_time: 1 end_time: 2", kAnyone},
       {"History/Backup", "", kAdmins},
       {"Jobs/Submit", script + "spec { work_dir: '/' }", kAnyone},
-      {"Jobs/Submit", script + "spec { work_dir: '/' uid: 12345 gid: 12345 }", kAdmins},
+      {"Jobs/Submit", script + "spec { work_dir: '/' uid: 5 gid: 60 }", kAdmins},
       {"Jobs/Estimate", script + "spec { work_dir: '/' }", kAnyone},
       {"Jobs/List", "", kAnyone},
       {"Jobs/History", "", kAnyone},
@@ -87,7 +87,7 @@ std::vector<Row> Rows() {
       {"Jobs/Suspend", "jobs { id: 1 }", kOverseers},
       {"Jobs/Resume", "jobs { id: 5 }", kOverseers},
       {"Jobs/Top", "jobs { id: 2 }", kOperators},
-      {"Jobs/Boost", "jobs { id: 2 }", kOperators},
+      {"Jobs/Boost", "jobs { id: 2 }", kOwnerUp},
       {"Jobs/Notify", "filter { jobs { id: 1 } } message: 'hello'", kOwnerUp},
       {"Scheduling/ListReservations", "", kAnyone},
       {"Scheduling/CreateReservation", "name: 'new' start_time: 4100000000 " + reservation,
@@ -106,9 +106,9 @@ std::vector<Row> Rows() {
       {"Site/GetStatistics", "", kAnyone},
       {"Site/ResetStatistics", "", kAdmins},
       {"Steps/Allocate", "submission { spec { work_dir: '/' kind: KIND_ATTENDED } }", kAnyone},
-      {"Steps/Allocate", "job_id: 4", ".O..r"},
-      {"Steps/Relinquish", "job_id: 4", ".O..r"},
-      {"Steps/Create", "components { job_id: 1 overlap: true }", ".O..."},
+      {"Steps/Allocate", "job_id: 4", kOwnerUp},
+      {"Steps/Relinquish", "job_id: 4", kOwnerUp},
+      {"Steps/Create", "components { job_id: 1 overlap: true }", ".O..r"},
       {"Steps/Wait", "job { id: 3 } step: '0'", kAnyone},
       {"Steps/Signal", "step { job { id: 1 } step: '0' } signal: 10", kOwnerUp},
       {"Steps/Update", "step { job { id: 1 } step: '0' } time_limit: 1", kOwnerUp},
@@ -129,7 +129,9 @@ class Cluster : public TestTerm {
     BringUpNode();
     Must(kRoot, "Accounts/Change", R"(put {
         accounts { name: 'lab' } associations { cluster: 'test' account: 'lab' parent: 'root' }
-        users { name: 'daemon' } associations { cluster: 'test' account: 'lab' user: 'daemon' }
+        qos { name: 'boost' } users { name: 'daemon' }
+        associations { cluster: 'test' account: 'lab' user: 'daemon'
+                       rules { qos: ['normal', 'boost'] } }
         users { name: 'bin' coordinates: 'lab' } users { name: 'sys' admin_level: OPERATOR } })");
     const auto submit = [&](std::string_view spec) {
       Must(kOwner, "Jobs/Submit",
@@ -166,6 +168,8 @@ class Cluster : public TestTerm {
 
   // The number of commits, and so of changes.
   uint64_t Commits() {
+    // The first answer waits for a commit that is under way.
+    INVARIANT(Ask(0, "Site/GetStatistics").ok());
     v1::Statistics statistics;
     INVARIANT(statistics.ParseFromString(*Ask(0, "Site/GetStatistics")));
     return statistics.commits().count();

@@ -110,7 +110,7 @@ TEST(Store, AMigrationThatFailsLeavesNothing) {
 
 TEST(Store, ABackupMovesAllToEitherKindAndBack) {
   TestController cluster("SchedulerParameters=requeue_delay=0\n");
-  cluster.Exit(cluster.Submit(R"(name: '\000\377')"), 1);
+  cluster.Exit(cluster.Submit(R"(name: '\\\377')"), 1);
   cluster.Submit("array: '1-3' hold: true");
   const JobId running = cluster.Submit("");
   ASSERT_TRUE(cluster.Call(&core::RequeueJobs, "filter { jobs { id: 1 } }").ok());
@@ -127,7 +127,7 @@ TEST(Store, ABackupMovesAllToEitherKindAndBack) {
   const auto back = *other.Open();
   EXPECT_EQ(History(*back, "all_attempts: true"), history);
   EXPECT_EQ(*back->ReadBlob(cluster.job(running).notes.script_hash()), "#!/bin/sh\n");
-  EXPECT_EQ(back->Load({}, {})->jobs.at(0).spec->name(), std::string("\0\377", 2));
+  EXPECT_EQ(back->Load({}, {})->jobs.at(0).spec->name(), "\\\377");
 }
 
 TEST(Store, CopyingLeavesNoTableOut) {
