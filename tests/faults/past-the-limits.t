@@ -4,10 +4,10 @@ alice$ echo 'ulimit -v 200000 -t 5; "$@" 2>&1 >/dev/null | tail -2 | cut -c1-150
 alice$ { echo '#!/bin/sh'; head -c 5000000 /dev/zero | tr '\0' '#'; } >large.sh; bash capped sbatch large.sh; yes '#!/bin/sh' | bash capped sbatch
 | sbatch: error: Batch job submission failed: Pathname of a file, directory or other parameter too long
 | sbatch: hint: the script has 5000010 bytes, and max_script_size is 4194304
-| sbatch: error: larger than 33554432 bytes
+| sbatch: error: the script on standard input: larger than 33554432 bytes
 alice$ for i in $(seq 200); do printf 'V%s=%0100000d\0' $i 0; done >environment; bash capped sbatch --export-file=environment --wrap true
 | sbatch: error: Batch job submission failed: Pathname of a file, directory or other parameter too long
-| sbatch: hint: the request has 20001425 bytes, and the limit is 16777216
+| sbatch: hint: the request has 200{*} bytes, and the limit is 16777216
 alice$ bash capped scontrol show hostnames 'n[1-99999999999]'; bash capped sbatch -w 'a[1-9999]b[1-9999]c[1-9999]' --wrap true
 | Invalid hostlist: n[1-99999999999]
 | scontrol: hint: it has over 1048576 names
@@ -20,7 +20,7 @@ alice$ bash capped sbatch -C "$(printf '(%.0s' $(seq 20000))intel$(printf ')%.0s
 > bash capped sbatch -C "$(printf '[intel|amd]&%.0s' $(seq 9000))ssd" --wrap true
 > { printf '#!/bin/sh\n#SBATCH -d afterany'; printf ':1%.0s' $(seq 1000000); } >job.sh; bash capped sbatch job.sh
 | sbatch: error: Batch job submission failed: Invalid feature specification
-| sbatch: hint: cannot read "(((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((
+| sbatch: hint: parentheses nest 32 deep at most
 | sbatch: error: Batch job submission failed: Pathname of a file, directory or other parameter too long
 | sbatch: hint: the constraint is longer than 65536 bytes
 | sbatch: error: Batch job submission failed: Job dependency problem

@@ -63,7 +63,9 @@ Verdict LoadScript(const JobOptions& given, Words operands, size_t limit, v1::Jo
   }
   if (operands.empty()) {
     spec.set_name("sbatch");
-    ASSIGN_OR_RETURN(text, ReadAll(STDIN_FILENO, limit));
+    Result<std::string> read = ReadAll(STDIN_FILENO, limit);
+    if (!read.ok()) return std::move(read).refusal().At("the script on standard input");
+    text = *std::move(read);
     return CleanScript(text);
   }
   const std::filesystem::path path = LocateScript(operands.front(), given.spec.work_dir());

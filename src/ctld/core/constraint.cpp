@@ -65,7 +65,8 @@ class Parser {
 
   Result<NodeSet> Operand(int depth) {
     if (Accept('(')) {
-      if (depth == kMaxNesting) return Malformed();
+      if (depth == kMaxNesting)
+        return Refusal(Error::kInvalidFeature).Hint("parentheses nest {} deep at most", depth);
       ASSIGN_OR_RETURN(NodeSet nodes, Expression(depth + 1));
       if (!Accept(')')) return Malformed();
       return nodes;
@@ -99,7 +100,10 @@ class Parser {
       }
       if (Accept(']')) return {};
       joined = Accept('&') || Accept(',');
-      if ((!joined && !Accept('|')) || options_.size() == kMaxChoices) return Malformed();
+      if (!joined && !Accept('|')) return Malformed();
+      if (options_.size() == kMaxChoices)
+        return Refusal(Error::kInvalidFeature)
+            .Hint("at most {} alternatives fit in []", kMaxChoices);
     }
   }
 
