@@ -9,6 +9,7 @@
 
 #include <deque>
 #include <mutex>
+#include <shared_mutex>
 #include <thread>
 
 #include "common/auth/credential.h"
@@ -41,9 +42,30 @@ grpc::Status ToGrpc(const Status& status) {
           ToStatusDetails(refusal)};
 }
 
+// gRPC aborts if an operation is begun on a queue that has been shut down, as the completions that
+// are still in it would do.
+class Gate {
+ public:
+  template <typename Operation>
+  void IfOpen(const Operation& begin) {
+    const std::shared_lock lock(mutex_);
+    if (is_open_) begin();
+  }
+
+  void Close() {
+    const std::lock_guard lock(mutex_);
+    is_open_ = false;
+  }
+
+ private:
+  std::shared_mutex mutex_;
+  bool is_open_ = true;
+};
+
 class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall> {
  public:
-  explicit GrpcCall(size_t max_message_size) : max_message_size_(max_message_size) {}
+  GrpcCall(std::shared_ptr<Gate> gate, size_t max_message_size)
+      : gate_(std::move(gate)), max_message_size_(max_message_size) {}
 
   void Accept(grpc::AsyncGenericService& service, grpc::ServerCompletionQueue& queue,
               Completion then) {
@@ -81,9 +103,11 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
   }
 
   void Read(std::function<void(std::optional<std::string>)> then) override {
-    stream_.Read(&incoming_, Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
-      then(ok ? self->TakeIncoming() : std::nullopt);
-    }));
+    gate_->IfOpen([&] {
+      stream_.Read(&incoming_, Tag([self = shared_from_this(), then = std::move(then)](bool ok) {
+        then(ok ? self->TakeIncoming() : std::nullopt);
+      }));
+    });
   }
 
   void Write(std::string_view message, std::function<void()> sent) override {
@@ -132,7 +156,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
     if (closed_) return;
     closed_ = outgoing.end.has_value();
     outgoing_.push_back(std::move(outgoing));
-    if (outgoing_.size() == 1) SendFirst();
+    if (outgoing_.size() == 1) gate_->IfOpen([this] { SendFirst(); });
   }
 
   void SendFirst() {
@@ -155,7 +179,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
       closed_ = true;
       outgoing_.clear();
     }
-    if (!outgoing_.empty()) SendFirst();
+    if (!outgoing_.empty()) gate_->IfOpen([this] { SendFirst(); });
     lock.unlock();
     if (ok && sent) sent();
   }
@@ -168,6 +192,7 @@ class GrpcCall final : public Call, public std::enable_shared_from_this<GrpcCall
     if (then) then();
   }
 
+  const std::shared_ptr<Gate> gate_;
   const size_t max_message_size_;
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
@@ -188,6 +213,7 @@ class GrpcServer final : public Server {
   ~GrpcServer() override {
     if (listener_) listener_->Stop();
     if (server_) server_->Shutdown(std::chrono::system_clock::now() + kLastWrites);
+    gate_->Close();
     queue_->Shutdown();
     Poll();
     for (std::thread& poller : pollers_) poller.join();
@@ -229,11 +255,13 @@ class GrpcServer final : public Server {
 
  private:
   void Accept() {
-    const auto call = std::make_shared<GrpcCall>(options_.max_message_size);
-    call->Accept(service_, *queue_, [this, call](bool ok) {
-      if (!ok) return;
-      Accept();
-      options_.serve(call);
+    gate_->IfOpen([this] {
+      const auto call = std::make_shared<GrpcCall>(gate_, options_.max_message_size);
+      call->Accept(service_, *queue_, [this, call](bool ok) {
+        if (!ok) return;
+        Accept();
+        options_.serve(call);
+      });
     });
   }
 
@@ -246,6 +274,7 @@ class GrpcServer final : public Server {
   }
 
   const Options options_;
+  const std::shared_ptr<Gate> gate_ = std::make_shared<Gate>();
   grpc::AsyncGenericService service_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
@@ -257,7 +286,10 @@ class GrpcServer final : public Server {
 }  // namespace
 
 Result<std::unique_ptr<Server>> Server::Start(Options options) {
-  gpr_set_log_function([](gpr_log_func_args* line) { log::Debug("gRPC: {}", line->message); });
+  gpr_set_log_function([](gpr_log_func_args* line) {
+    const bool is_fatal = std::string_view(line->message).starts_with("assertion failed");
+    log::Print(is_fatal ? log::Level::kError : log::Level::kDebug, "gRPC: {}", line->message);
+  });
   // Debian's Abseil is built with this debugging aid, which every lock pays for.
   absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   auto server = std::make_unique<GrpcServer>(std::move(options));
