@@ -17,7 +17,11 @@ add_link_options(-Wl,--gc-sections -Wl,--as-needed)
 
 set(SLUICE_SANITIZE "" CACHE STRING "The value of Clang's -fsanitize=")
 if(SLUICE_SANITIZE)
-  set(CMAKE_CXX_FLAGS_RELEASE "-O1 -gline-tables-only -fno-omit-frame-pointer -DNDEBUG")
+  set(CMAKE_CXX_FLAGS_RELEASE "-gline-tables-only -fno-omit-frame-pointer -DNDEBUG")
+  # Only a fuzzer earns back the time that optimising takes.
+  if(SLUICE_SANITIZE MATCHES fuzzer)
+    string(PREPEND CMAKE_CXX_FLAGS_RELEASE "-O1 ")
+  endif()
   # Clang 19 finds something deprecated within libstdc++ 12's own stable_sort.
   add_compile_options(-fsanitize=${SLUICE_SANITIZE} -fno-sanitize-recover=all
                       -Wno-deprecated-declarations)

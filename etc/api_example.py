@@ -15,7 +15,7 @@ from typing import Any, Iterator
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
 
-# Of gRPC's reflection, only field 4 is needed: a name on the way out, and its files on the way back.
+# Of gRPC's reflection, only field 4 is needed: a name on the way out, its files on the way back.
 REFLECTION = {
     "name": "reflection.proto",
     "messageType": [{"name": "Part", "field": [{"name": "text", "number": 4, "type": 12}]}],

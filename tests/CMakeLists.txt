@@ -1,4 +1,9 @@
 _sluice_header_target(sluice_test_headers ${SLUICE_COMMON_HEADERS} <gmock/gmock.h> <gtest/gtest.h>)
+if(SLUICE_SANITIZE)
+  # Sanitized assertions are slow to optimise.
+  set(SLUICE_TEST_OPTIONS -O0)
+  target_compile_options(sluice_test_headers PRIVATE -O0)
+endif()
 
 add_subdirectory(common)
 add_subdirectory(ctld)

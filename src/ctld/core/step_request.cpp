@@ -96,7 +96,8 @@ Status CountNodes(const JobRecord& job, const v1::JobSpec& spec, StepRequest& st
     step.max_nodes = most;
     if (step.tasks == 0 && !step.fewest_nodes) step.min_nodes = most;
   }
-  step.min_nodes = std::max<uint32_t>({step.min_nodes, 1, static_cast<uint32_t>(step.required.size())});
+  step.min_nodes =
+      std::max<uint32_t>({step.min_nodes, 1, static_cast<uint32_t>(step.required.size())});
   step.max_nodes = std::min<size_t>(step.max_nodes, step.candidates.size());
   if (step.min_nodes > step.max_nodes) {
     return Refusal(Error::kNodeConfigUnavailable)

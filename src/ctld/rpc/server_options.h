@@ -6,7 +6,7 @@
 
 namespace sluice::rpc {
 
-// All but `serve` and `serve_http`. This reads the key for TLS, so it comes before root's rights go.
+// All but `serve` and `serve_http`. It reads the key for TLS, so it needs root's rights still.
 Result<Server::Options> ServerOptions(const Settings& settings, const ControllerHost& self);
 
 }  // namespace sluice::rpc

@@ -38,14 +38,13 @@ Status Serve(const tls::Certificate& certificate, Duration patience) {
 }  // namespace sluice::node
 
 int main(int argc, char** argv) {
-  using namespace sluice;
   if (argc != 4) {
     fmt::print(stderr, "sluice-tls is started by sluiced\n");
     return 2;
   }
-  const Status outcome =
-      node::Serve({argv[1], argv[2]}, Duration{ParseNumber<int64_t>(argv[3]).value_or(0)});
+  const sluice::Duration patience{sluice::ParseNumber<int64_t>(argv[3]).value_or(0)};
+  const sluice::Status outcome = sluice::node::Serve({argv[1], argv[2]}, patience);
   if (outcome.ok()) return 0;
-  SendPacket(STDIN_FILENO, outcome.refusal().ToString());
+  sluice::SendPacket(STDIN_FILENO, outcome.refusal().ToString());
   return 1;
 }
