@@ -13,7 +13,12 @@ import sys
 from typing import Any, Iterator
 
 import grpc
-from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
+from google.protobuf import (  # type: ignore[import]
+    descriptor_pb2,
+    descriptor_pool,
+    json_format,
+    message_factory,
+)
 
 # Of gRPC's reflection, only field 4 is needed: a name on the way out, its files on the way back.
 REFLECTION = {
