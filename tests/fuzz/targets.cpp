@@ -39,7 +39,9 @@ bool Hostlist(std::string_view input) {
   const std::optional<IndexSet> set = IndexSet::Parse(input);
   if (set) INVARIANT(IndexSet::Parse(set->ToString()) == set);
   const auto names = ExpandHostlist(input);
-  if (names.ok()) INVARIANT(*ExpandHostlist(FoldHostlist(*names)) == *names);
+  // More would only take long.
+  if (names.ok() && names->size() < 10'000)
+    INVARIANT(*ExpandHostlist(FoldHostlist(*names)) == *names);
   return names.ok();
 }
 

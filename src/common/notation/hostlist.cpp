@@ -13,6 +13,19 @@ constexpr std::string_view kSeparators = ", \t\r\n";
 // Any number of this many digits fits in 64 bits.
 constexpr size_t kMaxDigits = 18;
 
+// Bounds all the bytes that an expansion writes, and so its memory and its time.
+class Budget {
+ public:
+  Status Spend(size_t bytes) {
+    if ((spent_ += bytes) > kMostBytes) return Failure("it expands to over {} bytes", kMostBytes);
+    return {};
+  }
+
+ private:
+  static constexpr size_t kMostBytes = size_t{128} << 20;
+  size_t spent_ = 0;
+};
+
 // Numbers from `first` to `last`, padded with zeros to `width`.
 struct NumberRange {
   uint64_t first;
@@ -28,7 +41,7 @@ std::string Padded(uint64_t number, size_t width) { return fmt::format("{:0{}}",
 
 // Each of `stems` followed by each number of `ranges`, which is the text between two brackets.
 Result<std::vector<std::string>> Multiply(const std::vector<std::string>& stems,
-                                          std::string_view ranges, size_t room) {
+                                          std::string_view ranges, size_t room, Budget& budget) {
   std::vector<NumberRange> parsed;
   size_t count = 0;
   for (const std::string_view item : Split(ranges, ',')) {
@@ -46,6 +59,7 @@ Result<std::vector<std::string>> Multiply(const std::vector<std::string>& stems,
     for (const NumberRange& range : parsed) {
       for (uint64_t n = range.first; n <= range.last; ++n) {
         names.push_back(stem + Padded(n, range.width));
+        RETURN_IF_REFUSED(budget.Spend(names.back().size()));
       }
     }
   }
@@ -53,17 +67,18 @@ Result<std::vector<std::string>> Multiply(const std::vector<std::string>& stems,
 }
 
 // Consumes one item, such as "rack[1-2]-n[1-4]", from the front of `rest`.
-Result<std::vector<std::string>> ExpandItem(std::string_view& rest, size_t room) {
+Result<std::vector<std::string>> ExpandItem(std::string_view& rest, size_t room, Budget& budget) {
   std::vector<std::string> names(1);
   while (!rest.empty() && kSeparators.find(rest.front()) == std::string_view::npos) {
     if (rest.front() == ']') return Failure("a ']' has no '['");
     if (rest.front() == '[') {
       const size_t close = rest.find(']');
       if (close == std::string_view::npos) return Failure("a '[' has no ']'");
-      ASSIGN_OR_RETURN(names, Multiply(names, rest.substr(1, close - 1), room));
+      ASSIGN_OR_RETURN(names, Multiply(names, rest.substr(1, close - 1), room, budget));
       rest.remove_prefix(close + 1);
     } else {
       const std::string_view literal = rest.substr(0, rest.find_first_of("[], \t\r\n"));
+      RETURN_IF_REFUSED(budget.Spend(names.size() * literal.size()));
       for (std::string& name : names) name += literal;
       rest.remove_prefix(literal.size());
     }
@@ -128,11 +143,13 @@ std::string_view TakeNumber(std::string_view& text) {
 
 Result<std::vector<std::string>> ExpandHostlist(std::string_view hostlist) {
   std::vector<std::string> names;
+  Budget budget;
   std::string_view rest = hostlist;
   while (true) {
     rest.remove_prefix(std::min(rest.find_first_not_of(kSeparators), rest.size()));
     if (rest.empty()) return names;
-    auto item = ExpandItem(rest, kMaxHostlistNames - std::min(names.size(), kMaxHostlistNames));
+    auto item =
+        ExpandItem(rest, kMaxHostlistNames - std::min(names.size(), kMaxHostlistNames), budget);
     if (!item.ok()) {
       return Refusal(Error::kInvalidNodeName, fmt::format("Invalid hostlist: {}", hostlist))
           .Hint("{}", item.refusal().message());

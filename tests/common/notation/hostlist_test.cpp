@@ -33,6 +33,18 @@ TEST(Hostlist, ExpandsInTheOrderWritten) {
   EXPECT_EQ(Expanded(" ,\n"), "");
 }
 
+TEST(Hostlist, RefusesManyNamesThatAreLong) {
+  const std::string stem(4000, 'n');
+  std::string brackets;
+  for (int i = 0; i < 100'000; ++i) brackets += "[1]";
+  for (const std::string& text : {stem + "[1-1000000]", "[1-1000000]" + stem, brackets}) {
+    const auto names = ExpandHostlist(text);
+    ASSERT_FALSE(names.ok());
+    EXPECT_TRUE(names.refusal().ToString().ends_with("it expands to over 134217728 bytes"));
+  }
+  EXPECT_EQ(ExpandHostlist("rack[1-1000]-compute-node[1-1000].example.org")->size(), 1'000'000);
+}
+
 TEST(Hostlist, RefusesBrokenBracketsAndHugeRanges) {
   for (const std::string text : {"n[3-1]", "n[1", "n1]", "n[]", "n[a-b]", "n[1,]", "n[[1]]",
                                  "n[0-99999999999]", "a[1-2000]b[1-2000]"}) {
