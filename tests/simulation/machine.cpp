@@ -2,6 +2,8 @@
 
 #include <sys/wait.h>
 
+#include <ranges>
+
 #include "common/base/strings.h"
 
 namespace sluice::simulation {

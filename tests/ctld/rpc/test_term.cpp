@@ -26,14 +26,14 @@ TestTerm::TestTerm(const std::string& extra) {
 }
 
 std::string TestTerm::RequestOf(std::string_view method, const std::string& text) {
-  using namespace google::protobuf;
+  namespace pb = google::protobuf;
   std::string name = PathOf(method).substr(1);
   std::ranges::replace(name, '/', '.');
-  const MethodDescriptor* const found = DescriptorPool::generated_pool()->FindMethodByName(name);
+  const auto* const found = pb::DescriptorPool::generated_pool()->FindMethodByName(name);
   INVARIANT(found != nullptr);
-  const std::unique_ptr<Message> request(
-      MessageFactory::generated_factory()->GetPrototype(found->input_type())->New());
-  INVARIANT(TextFormat::ParseFromString(text, request.get()));
+  const std::unique_ptr<pb::Message> request(
+      pb::MessageFactory::generated_factory()->GetPrototype(found->input_type())->New());
+  INVARIANT(pb::TextFormat::ParseFromString(text, request.get()));
   return request->SerializeAsString();
 }
 
