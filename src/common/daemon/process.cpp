@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -28,7 +29,10 @@ Result<Startup> Startup::Begin(bool foreground) {
   if (pid < 0) return SystemFailure("fork");
   if (pid > 0) {
     startup.parent_.Reset();
-    _exit(ReceivePacket(child.get()) ? 0 : 1);
+    if (ReceivePacket(child.get())) _exit(0);
+    // The socket closes before the daemon has said why it gives up.
+    waitpid(pid, nullptr, 0);
+    _exit(1);
   }
   setsid();
   return startup;

@@ -29,6 +29,22 @@ TEST(Log, AUsersTextCannotForgeALine) {
   EXPECT_THAT(*ReadFile(folder / "log"), testing::MatchesRegex("\\[[^]]*\\] error: job a.x0ab\n"));
 }
 
+TEST(Startup, TheCallerHasHeardWhyByTheTimeThatItLearnsOfAFailure) {
+  const ScratchFolder folder;
+  const pid_t caller = fork();
+  if (caller == 0) {
+    if (!Startup::Begin(false).ok()) _exit(2);
+    // Only the daemon gets here. It dawdles, so that a caller that does not wait is caught.
+    usleep(100'000);
+    std::ofstream(folder / "why") << "no reason";
+    _exit(1);
+  }
+  int status = 0;
+  waitpid(caller, &status, 0);
+  EXPECT_EQ(WEXITSTATUS(status), 1);
+  EXPECT_EQ(*ReadFile(folder / "why"), "no reason");
+}
+
 TEST(PidFile, ReplacesAStaleOneAndKeepsOtherProcessesOut) {
   const ScratchFolder folder;
   const std::string path = folder / "pid";
