@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "common/notation/size.h"
 #include "common/notation/time.h"
@@ -81,9 +82,15 @@ Status ParseMebibytes(std::string_view text, Mebibytes& value) {
 }
 
 Refusal UnknownKey(std::string_view key, std::span<const std::string_view> known) {
-  const std::string wanted = ToLower(key.substr(0, 64));
-  const std::string_view nearest = *std::ranges::min_element(
-      known, {}, [&](std::string_view name) { return EditDistance(wanted, ToLower(name)); });
+  const std::string wanted = ToLower(key.substr(0, 32));
+  std::string_view nearest;
+  size_t least = SIZE_MAX;
+  for (const std::string_view name : known) {
+    const auto [shorter, longer] = std::minmax({wanted.size(), name.size()});
+    if (longer - shorter >= least) continue;
+    if (const size_t distance = EditDistance(wanted, ToLower(name)); distance < least)
+      std::tie(least, nearest) = std::pair(distance, name);
+  }
   return Invalid("unknown key \"{}\"", key).Hint("the nearest known key is {}", nearest);
 }
 
