@@ -32,12 +32,15 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # ccache skips files that use a precompiled header unless it is given this sloppiness.
+  # ccache skips files that use a precompiled header unless it is given this sloppiness. The base
+  # folder lets checkouts share their objects.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      env CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+      env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
 find_program(MOLD mold)
 if(MOLD)
-  add_link_options(-fuse-ld=mold)
+  # Or each file's initialiser lies among its code, and a program touches all its pages to start.
+  add_link_options(-fuse-ld=mold -Wl,-z,keep-text-section-prefix)
 endif()

@@ -12,5 +12,7 @@ add_test(NAME store_test_on_postgres
 get_test_property(store_test ENVIRONMENT environment)
 set_tests_properties(store_test_on_postgres PROPERTIES ENVIRONMENT "${environment}")
 sluice_test(rpc_test rpc sluice_rpc sluice_test_controller)
+set_source_files_properties(rpc/rights_test.cpp PROPERTIES COMPILE_DEFINITIONS
+                            SLUICE_PROTOS="${PROJECT_SOURCE_DIR}/proto/sluice/v1")
 sluice_test(sim_test sim sluice_sim)
 sluice_test(accounts_test accounts sluice_accounts)

@@ -185,8 +185,7 @@ TEST(Rights, EveryMethodHasARow) {
   std::set<std::string_view> covered = {kNodeLink};
   for (const Row& row : Rows()) covered.insert(row.method);
   size_t count = 0;
-  const auto protos = std::filesystem::path(__FILE__).parent_path() / "../../../proto/sluice/v1";
-  for (const auto& entry : std::filesystem::directory_iterator(protos)) {
+  for (const auto& entry : std::filesystem::directory_iterator(SLUICE_PROTOS)) {
     const auto* const file = google::protobuf::DescriptorPool::generated_pool()->FindFileByName(
         "sluice/v1/" + entry.path().filename().string());
     ASSERT_NE(file, nullptr) << entry.path();
