@@ -1,14 +1,8 @@
 # Imported targets for the libraries that more than one folder needs.
 find_package(Threads REQUIRED)
-find_package(Boost 1.81 REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
 find_package(SQLite3 REQUIRED)
 find_program(PROTOC protoc REQUIRED)
-
-# By name, since pkg-config takes half a minute to walk the dependencies of Debian's gRPC.
-add_library(grpc_libraries INTERFACE)
-target_link_libraries(grpc_libraries INTERFACE grpc++ grpc gpr absl_synchronization absl_status
-                                               absl_cord absl_strings absl_time)
 
 # Defines static::NAME for libNAME.a. Start-up is most of the cost of a command or a shepherd,
 # and every shared library adds to it.

@@ -6,12 +6,14 @@ sluice_library(sluice_shepherd shepherd sluice_cgroup sluice_spool sluice_node_w
 sluice_library(sluice_custody custody sluice_launch sluice_daemon)
 add_subdirectory(host)
 sluice_library(sluice_noded . sluice_host sluice_cgroup sluice_custody sluice_link sluice_tls
-               grpc_libraries hwloc)
+               sluice_http2 hwloc)
 
-sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd DEPENDS sluice_noded)
+sluice_program(sluiced MAIN main.cpp DESTINATION sbin LINKS slurmd
+               DEPENDS sluice_noded sluice_lazy_descriptors)
 
 # Wholly static, so that a running job keeps no shared library's data in memory.
-sluice_program(sluice-shepherd MAIN shepherd/main.cpp DESTINATION sbin DEPENDS sluice_shepherd)
+sluice_program(sluice-shepherd MAIN shepherd/main.cpp DESTINATION sbin
+               DEPENDS sluice_shepherd sluice_lazy_descriptors)
 if(NOT SLUICE_SANITIZE)
   target_link_options(sluice-shepherd PRIVATE -static -no-pie)
 endif()

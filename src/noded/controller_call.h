@@ -8,8 +8,7 @@
 
 namespace sluice::node {
 
-// Blocks for some seconds at most. Fails with Error::kUnreachable if no answer came. This starts
-// threads, so it must come after the daemon's fork.
+// Blocks for some seconds at most. Fails with Error::kUnreachable if no answer came.
 Result<std::string> CallController(const Route& route, std::string_view method,
                                    const std::string& credential, const std::string& request);
 

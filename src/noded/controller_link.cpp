@@ -1,14 +1,8 @@
-// gRPC is given a socket that is already connected. That keeps its resolver, its proxy variables
-// and its back-off of a second or more out of the way.
 #include "noded/controller_link.h"
 
-#include <grpc/grpc.h>
-#include <grpcpp/create_channel_posix.h>
-#include <grpcpp/generic/generic_stub.h>
 #include <unistd.h>
 
 #include <condition_variable>
-#include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -16,7 +10,7 @@
 
 #include "common/base/users.h"
 #include "common/daemon/log.h"
-#include "common/job/refusal_wire.h"
+#include "common/http2/stream.h"
 #include "common/link/secure_link.h"
 #include "noded/dial.h"
 
@@ -28,108 +22,25 @@ using std::chrono::milliseconds;
 
 constexpr Duration kTimeToConnect{3};
 
-// One call of NodeLink.Connect. One thread reads, and any may write or cancel.
-class Stream {
- public:
-  explicit Stream(Fd socket) {
-    grpc::ChannelArguments arguments;
-    arguments.SetMaxReceiveMessageSize(-1);
-    grpc::GenericStub stub(
-        grpc::CreateCustomInsecureChannelFromFd("controller", socket.Release(), arguments));
-    call_ = stub.PrepareCall(&context_, std::string(kNodeLinkMethod), &queue_);
-    // Starting counts as the first write.
-    call_->StartCall(&unsent_);
-  }
-
-  ~Stream() {
-    queue_.Shutdown();
-    void* tag = nullptr;
-    for (bool ok = false; queue_.Next(&tag, &ok);) {
-    }
-  }
-
-  void Write(const v1::Frame& frame) {
-    const grpc::Slice bytes(frame.SerializeAsString());
-    const std::lock_guard lock(mutex_);
-    if (closed_) return;
-    unsent_.emplace_back(&bytes, 1);
-    if (!writing_) WriteNext();
-  }
-
-  // Absent once the stream has ended or has been silent for `patience`.
-  std::optional<v1::Frame> Read(Duration patience) {
-    call_->Read(&incoming_, &incoming_);
-    grpc::Slice bytes;
-    v1::Frame frame;
-    if (!Await(&incoming_, patience) || !incoming_.DumpToSingleSlice(&bytes).ok() ||
-        !frame.ParseFromArray(bytes.begin(), static_cast<int>(bytes.size()))) {
-      return std::nullopt;
-    }
-    return frame;
-  }
-
-  void Cancel() { context_.TryCancel(); }
-
-  // Says why the stream ended.
-  Refusal Finish() {
-    {
-      const std::lock_guard lock(mutex_);
-      closed_ = true;
-    }
-    call_->Finish(&status_, &status_);
-    Await(&status_, Duration{1});
-    if (silent_) return Failure("the controller does not answer");
-    return FromStatusDetails(status_.error_details())
-        .value_or(Failure(
-            "{}", status_.ok() ? "the controller closed the stream" : status_.error_message()));
-  }
-
- private:
-  void WriteNext() {
-    writing_ = !unsent_.empty() && !closed_;
-    if (!writing_) return;
-    call_->Write(unsent_.front(), &unsent_);
-    unsent_.pop_front();
-  }
-
-  // Keeps the writes going until the operation tagged `wanted` is done, and says if it succeeded.
-  bool Await(void* wanted, Duration patience) {
-    gpr_timespec deadline = gpr_time_add(gpr_now(GPR_CLOCK_MONOTONIC),
-                                         gpr_time_from_seconds(patience.count(), GPR_TIMESPAN));
-    while (true) {
-      void* tag = nullptr;
-      bool ok = false;
-      if (queue_.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::TIMEOUT) {
-        silent_ = true;
-        Cancel();
-        deadline = gpr_inf_future(GPR_CLOCK_MONOTONIC);
-      } else if (tag == wanted) {
-        return ok;
-      } else {
-        const std::lock_guard lock(mutex_);
-        closed_ = closed_ || !ok;
-        WriteNext();
-      }
-    }
-  }
-
-  grpc::CompletionQueue queue_;
-  grpc::ClientContext context_;
-  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
-  grpc::ByteBuffer incoming_;
-  grpc::Status status_;
-  bool silent_ = false;
-
-  std::mutex mutex_;
-  std::deque<grpc::ByteBuffer> unsent_;
-  bool writing_ = true;
-  bool closed_ = false;
-};
-
+// One call of NodeLink.Connect.
 struct Session {
-  explicit Session(Fd socket) : stream(std::move(socket)) {}
+  explicit Session(Fd socket) : stream(std::move(socket), {"controller", kNodeLinkMethod}) {}
 
-  Stream stream;
+  void Write(const v1::Frame& frame) { stream.Write(frame.SerializeAsString()); }
+
+  Result<v1::Frame> Read(Duration patience) {
+    if (const std::optional<std::string> bytes = stream.Read(patience)) {
+      if (v1::Frame frame; frame.ParseFromString(*bytes)) return frame;
+      return Failure("the controller sent a malformed frame");
+    }
+    const Status outcome = stream.Outcome();
+    if (outcome.ok()) return Failure("the controller closed the stream");
+    if (outcome.refusal().error() == Error::kTimedOut)
+      return Failure("the controller does not answer");
+    return outcome.refusal();
+  }
+
+  http2::Stream stream;
   SecureLink link{SecureLink::Side::kNode};
 };
 
@@ -150,7 +61,7 @@ class GrpcLink final : public ControllerLink {
 
   void Send(const v1::NodeMessage& message) override {
     if (const std::shared_ptr<Session> session = registered_.lock()) {
-      session->stream.Write(session->link.Seal(message.SerializeAsString()));
+      session->Write(session->link.Seal(message.SerializeAsString()));
     }
   }
 
@@ -200,25 +111,20 @@ class GrpcLink final : public ControllerLink {
       current_ = session;
       if (stopping_) session->stream.Cancel();
     }
-    const Status fault = Listen(session, settings);
-    if (!fault.ok()) session->stream.Cancel();
-    const Refusal end = session->stream.Finish();
-    return fault.ok() ? end : fault.refusal();
+    return Listen(session, settings);
   }
 
-  // Succeeds if the stream ends, and fails if this side has to end it.
-  Status Listen(const std::shared_ptr<Session>& session, const Settings& settings) {
+  Refusal Listen(const std::shared_ptr<Session>& session, const Settings& settings) {
     std::vector<uid_t> trusted = {0, geteuid()};
     if (const std::optional<User> user = FindUser(settings.slurm_user))
       trusted.push_back(user->uid);
     ASSIGN_OR_RETURN(const v1::Frame greeting, session->link.Greet(authenticator_));
-    session->stream.Write(greeting);
+    session->Write(greeting);
     // With another controller to go to, silence is not worth waiting out.
     const Duration slack =
         settings.ControllersInUse().size() > 1 ? kTimeToConnect : settings.message_timeout;
-    const std::optional<v1::Frame> answer = session->stream.Read(slack);
-    if (!answer) return {};
-    RETURN_IF_REFUSED(session->link.Accept(*answer, authenticator_, trusted));
+    ASSIGN_OR_RETURN(const v1::Frame answer, session->Read(slack));
+    RETURN_IF_REFUSED(session->link.Accept(answer, authenticator_, trusted));
     loop_.Post([this, weak = std::weak_ptr(session)] {
       registered_ = weak;
       v1::NodeMessage message;
@@ -228,8 +134,9 @@ class GrpcLink final : public ControllerLink {
 
     // A controller that every node greets at once may take a while to welcome each.
     Duration patience = settings.message_timeout + Minutes{1};
-    while (std::optional<v1::Frame> frame = session->stream.Read(patience)) {
-      ASSIGN_OR_RETURN(const std::string payload, session->link.Open(*std::move(frame)));
+    while (true) {
+      ASSIGN_OR_RETURN(v1::Frame frame, session->Read(patience));
+      ASSIGN_OR_RETURN(const std::string payload, session->link.Open(std::move(frame)));
       v1::NodeOrder order;
       if (!order.ParseFromString(payload)) return Failure("the controller sent a malformed order");
       RETURN_IF_REFUSED(guard_.Admit(order));
@@ -240,7 +147,6 @@ class GrpcLink final : public ControllerLink {
       }
       loop_.Post([this, order = std::move(order)] { handlers_.obey(order); });
     }
-    return {};
   }
 
   Authenticator& authenticator_;
@@ -266,8 +172,6 @@ class GrpcLink final : public ControllerLink {
 std::unique_ptr<ControllerLink> ControllerLink::Start(const Settings& settings,
                                                       Authenticator& authenticator, EventLoop& loop,
                                                       EpochGuard guard, Handlers handlers) {
-  // For good, or gRPC would stop and start its threads with every stream.
-  grpc_init();
   return std::make_unique<GrpcLink>(settings, authenticator, loop, std::move(guard),
                                     std::move(handlers));
 }

@@ -8,7 +8,4 @@ extern "C" const char* __asan_default_options() { return COMMON ":detect_leaks=0
 
 extern "C" const char* __ubsan_default_options() { return COMMON ":print_stacktrace=1"; }
 
-// TSan cannot see the locks of Debian's gRPC.
-extern "C" const char* __tsan_default_options() {
-  return COMMON ":ignore_noninstrumented_modules=1";
-}
+extern "C" const char* __tsan_default_options() { return COMMON; }

@@ -1,2 +1,2 @@
 sluice_library(sluice_rpc . sluice_store sluice_filter sluice_metrics sluice_link sluice_daemon sluice_tls
-               grpc_libraries)
+               sluice_http2)

@@ -1,6 +1,7 @@
 #include "ctld/rpc/committer.h"
 
 #include "common/daemon/log.h"
+#include "ctld/rpc/transport.h"
 
 namespace sluice::rpc {
 
@@ -37,7 +38,10 @@ void Committer::Run() {
   while (std::optional<std::vector<Batch>> batches = batches_.Take(std::chrono::hours{1})) {
     if (batches->empty()) continue;
     if (!failed_) Commit(*batches);
-    for (Batch& batch : *batches) CarryOut(batch, failure_);
+    {
+      const Cork cork;
+      for (Batch& batch : *batches) CarryOut(batch, failure_);
+    }
     outstanding_ -= batches->size();
     outstanding_.notify_one();
   }
@@ -47,6 +51,7 @@ void Committer::Commit(const std::vector<Batch>& batches) {
   std::vector<const core::Changes*> changes;
   for (const Batch& batch : batches) {
     if (!batch.changes.empty()) changes.push_back(&batch.changes);
+    for (const auto& [hash, content] : batch.changes.blobs) Remember(hash, content);
   }
   if (changes.empty()) return;
   const auto start = std::chrono::steady_clock::now();
@@ -59,12 +64,31 @@ void Committer::Commit(const std::vector<Batch>& batches) {
   on_failure_();
 }
 
+void Committer::Remember(const std::string& hash, const std::string& content) {
+  constexpr size_t kMostBytes = 1 << 20;
+  constexpr size_t kBytesPerEntry = 200;
+  if (content.size() > kMostBytes / 4 || blobs_.contains(hash)) return;
+  if (blob_bytes_ > kMostBytes) {
+    blobs_.clear();
+    blob_bytes_ = 0;
+  }
+  blobs_.emplace(hash, content);
+  blob_bytes_ += content.size() + kBytesPerEntry;
+}
+
+Result<std::string> Committer::Blob(const std::string& hash) {
+  if (const auto known = blobs_.find(hash); known != blobs_.end()) return known->second;
+  ASSIGN_OR_RETURN(std::string content, store_.ReadBlob(hash));
+  Remember(hash, content);
+  return content;
+}
+
 Status Committer::CompleteLaunch(core::Order& order) {
   if (order.job) *order.message.mutable_launch()->mutable_job() = *order.job;
   if (order.script_hash.empty()) return {};
   v1::Script& script = *order.message.mutable_launch()->mutable_script();
-  ASSIGN_OR_RETURN(*script.mutable_text(), store_.ReadBlob(order.script_hash));
-  ASSIGN_OR_RETURN(*script.mutable_environment(), store_.ReadBlob(order.environment_hash));
+  ASSIGN_OR_RETURN(*script.mutable_text(), Blob(order.script_hash));
+  ASSIGN_OR_RETURN(*script.mutable_environment(), Blob(order.environment_hash));
   return {};
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <thread>
+#include <unordered_map>
 #include <vector>
 
 #include "ctld/rpc/mailbox.h"
@@ -53,6 +54,8 @@ class Committer {
   void Commit(const std::vector<Batch>& batches);
   void CarryOut(Batch& batch, const Status& committed);
   Status CompleteLaunch(core::Order& order);
+  Result<std::string> Blob(const std::string& hash);
+  void Remember(const std::string& hash, const std::string& content);
 
   store::Store& store_;
   const std::function<void()> on_failure_;
@@ -61,6 +64,9 @@ class Committer {
   std::atomic<size_t> outstanding_ = 0;
   std::atomic<bool> failed_ = false;
   Status failure_;
+  // Recent scripts and environments by their hash, since most jobs start soon or come in series.
+  std::unordered_map<std::string, std::string> blobs_;
+  size_t blob_bytes_ = 0;
   std::thread thread_{[this] { Run(); }};
 };
 

@@ -10,7 +10,7 @@
 
 namespace sluice::rpc {
 
-// How many connections each host has open. gRPC closes them without a word, so each is remembered
+// How many connections each host has open. Other threads close them, so each is remembered
 // by its descriptor and the kernel's name for its socket, and looked for when the count matters.
 class ConnectionTally {
  public:

@@ -130,7 +130,7 @@ bool Listener::Hear(Stranger& stranger) {
   }
   // HTTP/2 begins with "PRI", and the methods that are served otherwise are GET and HEAD.
   if (is_new && bytes[0] == 'P') {
-    options_.on_http2(socket_.get(), std::move(stranger.socket));
+    options_.on_http2(std::move(stranger.socket));
     return true;
   }
   count = recv(stranger.socket.get(), bytes, sizeof bytes, 0);

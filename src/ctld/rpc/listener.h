@@ -30,7 +30,7 @@ class Listener {
   struct Options {
     Port port;
     // Nothing has been read from the socket. Neither of these may block.
-    std::function<void(int listener, Fd)> on_http2;
+    std::function<void(Fd)> on_http2;
     // `head` is the request up to its empty line.
     std::function<void(Fd, std::string head)> on_http1;
   };

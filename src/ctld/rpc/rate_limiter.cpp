@@ -6,7 +6,7 @@ namespace sluice::rpc {
 namespace {
 
 constexpr size_t kMaxWaitingBytes = size_t{256} << 20;
-// What gRPC holds for a call.
+// What a call holds beside its request.
 constexpr size_t kBytesPerCall = size_t{8} << 10;
 
 }  // namespace

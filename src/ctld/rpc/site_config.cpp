@@ -51,14 +51,6 @@ Result<SiteConfig::NodeLines> TakeApart(const std::string& text, std::string_vie
   return lines;
 }
 
-// "ipv4:10.0.0.1:5" or "ipv6:%5B::ffff:10.0.0.1%5D:5".
-std::string AddressOf(std::string_view peer) {
-  std::string address(SplitOnce(peer.substr(0, peer.rfind(':')), ':').second.value_or(""));
-  for (const std::string_view wrapping : {"%5B", "%5D", "[", "]", "::ffff:"})
-    conf::ReplaceAll(address, wrapping, "");
-  return address;
-}
-
 }  // namespace
 
 Result<Config> SiteConfig::ReadFiles(Texts& texts) const {
@@ -154,7 +146,7 @@ Status SiteConfig::DeleteNodes(core::State& state, const std::string& hostlist) 
 Status SiteConfig::Join(core::State& state, const v1::Registration& registration,
                         std::string_view peer) {
   if (registration.node_line().empty()) return {};
-  ASSIGN_OR_RETURN(NodeLines lines, TakeApart(registration.node_line(), AddressOf(peer)));
+  ASSIGN_OR_RETURN(NodeLines lines, TakeApart(registration.node_line(), std::string(peer)));
   const auto& [name, line] = *lines.begin();
   if (lines.size() != 1 || name != registration.node())
     return conf::Invalid("the line of node {} names another", registration.node());

@@ -38,7 +38,7 @@ class SiteConfig {
 
   Status CreateNodes(core::State& state, const std::string& line);
   Status DeleteNodes(core::State& state, const std::string& hostlist);
-  // Creates the node of `sluiced -Z`, or follows a change in its line. `peer` is gRPC's.
+  // Creates the node of `sluiced -Z`, or follows a change in its line. `peer` is its address.
   Status Join(core::State& state, const v1::Registration& registration, std::string_view peer);
 
  private:

@@ -29,7 +29,7 @@ Result<std::unique_ptr<Standby>> Standby::Start(const Station& station) {
   Server::Options options = station.port;
   options.serve = std::bind_front(&Standby::Serve, standby.get());
   options.serve_http = ServeHttp;
-  ASSIGN_OR_RETURN(standby->server_, Server::Start(std::move(options)));
+  ASSIGN_OR_RETURN(standby->server_, Server::Start(options));
   return standby;
 }
 

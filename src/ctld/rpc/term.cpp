@@ -72,7 +72,7 @@ Status Term::OpenPort() {
   Server::Options options = station_.port;
   options.serve = [this](const CallPtr& call) { Serve(backend_, call); };
   options.serve_http = std::bind_front(&MetricsEndpoint::Serve, &metrics_);
-  ASSIGN_OR_RETURN(server_, Server::Start(std::move(options)));
+  ASSIGN_OR_RETURN(server_, Server::Start(options));
   return {};
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "common/base/file.h"
 #include "common/base/result.h"
@@ -22,6 +23,7 @@ class Call {
   virtual std::string_view credential() const = 0;
   // What follows "Bearer" in the header `authorization`.
   virtual std::string_view token() const = 0;
+  // The address of its host.
   virtual std::string peer() const = 0;
 
   // One read at a time. It gives nothing once the peer has no more to say.
@@ -40,6 +42,21 @@ class Call {
 
 using CallPtr = std::shared_ptr<Call>;
 
+class Connection;
+
+// While one lasts, what its thread writes to calls is held back, to go out in fewer packets.
+class Cork {
+ public:
+  Cork();
+  Cork(const Cork&) = delete;
+  ~Cork();
+
+ private:
+  friend Connection;
+  Cork* const outer_;
+  std::vector<std::shared_ptr<Connection>> connections_;
+};
+
 class Server {
  public:
   struct Options {
@@ -49,9 +66,9 @@ class Server {
     // As Listener's.
     std::function<void(Fd, std::string head)> serve_http;
   };
-  static Result<std::unique_ptr<Server>> Start(Options options);
+  static Result<std::unique_ptr<Server>> Start(const Options& options);
 
-  // Cancels the calls that are left, and waits until everyone has let go of them.
+  // Ends the calls that are left. No callback runs afterwards.
   virtual ~Server() = default;
 };
 

@@ -4,12 +4,16 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <boost/asio/post.hpp>
-#include <boost/asio/thread_pool.hpp>
 #include <chrono>
+#include <condition_variable>
+#include <deque>
 #include <mutex>
-#include <shared_mutex>
+#include <system_error>
 #include <thread>
+#include <utility>
+#include <vector>
+
+#include "common/base/result.h"
 
 namespace sluice::rpc {
 namespace {
@@ -23,41 +27,73 @@ constexpr std::chrono::milliseconds kPause{7};
 
 }  // namespace
 
+// A thread is started when work would otherwise wait, since most sites never need most of them.
 struct Workers::Pool {
-  explicit Pool(size_t count) : threads(count) {}
+  void Grow() {
+    try {
+      threads.emplace_back([this] { Work(); });
+    } catch (const std::system_error&) {
+      INVARIANT(!threads.empty());
+    }
+  }
 
-  boost::asio::thread_pool threads;
-  std::shared_mutex mutex;
-  bool open = true;
+  void Work() {
+    // On Linux this concerns the one thread.
+    if (ahead != nullptr) setpriority(PRIO_PROCESS, gettid(), kNiceness);
+    while (const std::function<void()> work = Take()) {
+      if (ahead != nullptr && Clock::now() < ahead->last_post.load() + kInDemandFor)
+        std::this_thread::sleep_for(kPause);
+      work();
+    }
+  }
+
+  // Nothing once the pool is closed and empty.
+  std::function<void()> Take() {
+    std::unique_lock lock(mutex);
+    ++idle;
+    filled.wait(lock, [&] { return !open || !waiting.empty(); });
+    --idle;
+    if (waiting.empty()) return {};
+    std::function<void()> work = std::move(waiting.front());
+    waiting.pop_front();
+    return work;
+  }
+
+  size_t most = 0;
+  const Pool* ahead = nullptr;
   std::atomic<Clock::time_point> last_post;
+  std::mutex mutex;
+  std::condition_variable filled;
+  std::deque<std::function<void()>> waiting;
+  std::vector<std::thread> threads;
+  size_t idle = 0;
+  bool open = true;
 };
 
-Workers::Workers(size_t count, const Workers* ahead)
-    : pool_(std::make_unique<Pool>(count)), ahead_(ahead) {}
+Workers::Workers(size_t count, const Workers* ahead) : pool_(std::make_unique<Pool>()) {
+  pool_->most = count;
+  if (ahead != nullptr) pool_->ahead = ahead->pool_.get();
+}
 
 Workers::~Workers() { Drain(); }
 
 void Workers::Post(std::function<void()> work) {
-  const std::shared_lock lock(pool_->mutex);
+  std::unique_lock lock(pool_->mutex);
   if (!pool_->open) return;
   pool_->last_post = Clock::now();
-  boost::asio::post(pool_->threads, [this, work = std::move(work)] {
-    if (ahead_ != nullptr) {
-      // On Linux this concerns the one thread.
-      setpriority(PRIO_PROCESS, gettid(), kNiceness);
-      if (Clock::now() < ahead_->pool_->last_post.load() + kInDemandFor)
-        std::this_thread::sleep_for(kPause);
-    }
-    work();
-  });
+  pool_->waiting.push_back(std::move(work));
+  if (pool_->waiting.size() > pool_->idle && pool_->threads.size() < pool_->most) pool_->Grow();
+  lock.unlock();
+  pool_->filled.notify_one();
 }
 
 void Workers::Drain() {
-  {
-    const std::lock_guard lock(pool_->mutex);
-    pool_->open = false;
-  }
-  pool_->threads.join();
+  std::unique_lock lock(pool_->mutex);
+  pool_->open = false;
+  std::vector<std::thread> threads = std::exchange(pool_->threads, {});
+  lock.unlock();
+  pool_->filled.notify_all();
+  for (std::thread& thread : threads) thread.join();
 }
 
 }  // namespace sluice::rpc

@@ -10,6 +10,7 @@ class Workers {
  public:
   // With `ahead`, they run at a low priority, and pause before each piece of work while those are
   // in demand. The pause also slows the command that reads their output, which may share the host.
+  // They must not post to other workers, whose threads would inherit that priority.
   explicit Workers(size_t count, const Workers* ahead = nullptr);
   ~Workers();
 
@@ -21,7 +22,6 @@ class Workers {
  private:
   struct Pool;
   std::unique_ptr<Pool> pool_;
-  const Workers* ahead_;
 };
 
 }  // namespace sluice::rpc

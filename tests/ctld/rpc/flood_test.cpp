@@ -74,7 +74,12 @@ TEST(Flood, OneUsersListingsHoldUpNeitherAnothersNorASubmission) {
   const std::string job = "script { text: '#!/bin/sh\\n' } spec { work_dir: '/' }";
   // All of the flood is there before the core looks at any of it.
   std::promise<void> go;
-  term.backend().engine.Post([wait = go.get_future().share()](Turn&) { wait.wait(); });
+  std::promise<void> stopped;
+  term.backend().engine.Post([&, wait = go.get_future().share()](Turn&) {
+    stopped.set_value();
+    wait.wait();
+  });
+  stopped.get_future().wait();
   std::vector<std::shared_ptr<TestCall>> flood(kFlood + 1);
   for (auto& call : flood) call = term.Begin(kFlooder, "Jobs/List");
   const auto listing = term.Begin(1002, "Jobs/List");

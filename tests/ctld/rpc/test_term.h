@@ -23,7 +23,7 @@ class TestCall final : public Call {
   const std::string& method() const override { return method_; }
   std::string_view credential() const override { return credential_; }
   std::string_view token() const override { return token_; }
-  std::string peer() const override { return "ipv4:127.0.0.1:1"; }
+  std::string peer() const override { return "127.0.0.1"; }
   void Read(std::function<void(std::optional<std::string>)> then) override {
     then(std::exchange(request_, {}));
   }
