@@ -214,9 +214,14 @@ class Simulation {
              if (const auto controller = old.lock()) controller->Die();
            });
            Elect();
-           for (Host& each : hosts_) {
-             if (each.daemon && world_.OneIn(2)) each.daemon->BreakLink(1s);
-           }
+           const auto break_links = [this] {
+             for (Host& each : hosts_) {
+               if (each.daemon && world_.OneIn(2)) each.daemon->BreakLink(1s);
+             }
+           };
+           break_links();
+           // So that some node meets the old leader after the new one.
+           world_.After(4s, break_links);
          }},
         {"daemon crash", [&] { host.daemon.reset(); }},
         {"reboot",

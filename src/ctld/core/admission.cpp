@@ -287,7 +287,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
   if (best->maintenance != nullptr) hints.push_back(MaintenanceHint(state, *best->maintenance));
   ShowTerms(state, spec, best->terms, status);
   status.set_partition(spec.partition());
-  status.set_reservation(spec.reservation());
+  if (status.reservation() != spec.reservation()) status.set_reservation(spec.reservation());
   status.set_node_count(best->node_count);
   return {};
 }

@@ -102,8 +102,9 @@ void RestoreRecords(State& state, const Config& config, const Snapshot& snapshot
 
 void RestoreJobs(State& state, Snapshot& snapshot) {
   for (auto& [id, fate] : snapshot.arrays) state.arrays[id].fate = std::move(fate);
-  for (JobRecord& record : snapshot.jobs) {
-    const Job& job = Enroll(state, std::move(record));
+  // The jobs take over the memory of their records.
+  for (; !snapshot.jobs.empty(); snapshot.jobs.pop_front()) {
+    const Job& job = Enroll(state, std::move(snapshot.jobs.front()));
     if (job.IsPending() && !job.notes.conditions().empty()) state.to_reconsider.insert(job.id);
   }
   state.last_job = std::max(state.last_job, snapshot.last_job);

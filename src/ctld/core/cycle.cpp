@@ -23,7 +23,7 @@ void RefreshUsage(State& state) {
   // Limits on minutes loosen as time passes.
   if (settings.enforce.limits ||
       (priority.multifactor && (priority.weight_age > 0 || priority.weight_fair_share > 0))) {
-    RefreshPriorities(state);
+    if (!state.refresh_from) state.refresh_from = JobId{};
   }
 }
 
@@ -102,7 +102,9 @@ void ReconsiderDependents(State& state) {
 void Schedule(State& state, uint64_t work) {
   ReconsiderDependents(state);
   ReplaceReservedNodes(state);
-  if (!state.planner->HasWork()) return;
+  if (state.refresh_from) RefreshPriorities(state, work);
+  // Old priorities must not be weighed against new ones.
+  if (state.refresh_from || !state.planner->HasWork()) return;
   RunPlanner(state, work);
   ReplaceReservedNodes(state);
   // Only now is it certain that no job of a higher rank wants the CPUs that they lent.
@@ -110,7 +112,7 @@ void Schedule(State& state, uint64_t work) {
 }
 
 bool HasWork(const State& state) {
-  return state.planner->HasWork() || !state.to_reconsider.empty();
+  return state.planner->HasWork() || !state.to_reconsider.empty() || state.refresh_from;
 }
 
 Effects TakeEffects(State& state) {

@@ -222,6 +222,12 @@ const Fate* ArrayFate(const State& state, JobId id) {
                                                                                   : nullptr;
 }
 
+// Even an empty string costs memory once it is set.
+void Show(JobRecord& job) {
+  if (std::string text = Describe(job.notes); text != job.status.dependency())
+    job.status.set_dependency(std::move(text));
+}
+
 }  // namespace
 
 std::vector<JobId> MissingPrecedents(const State& state, std::string_view dependency) {
@@ -260,7 +266,7 @@ Status SetDependency(const State& state, std::string_view text, JobRecord& job) 
   job.notes.mutable_conditions()->Assign(conditions.begin(), conditions.end());
   job.notes.set_any_condition(text.find('?') != std::string_view::npos);
   job.notes.clear_invalid_dependency_mailed();
-  job.status.set_dependency(Describe(job.notes));
+  Show(job);
   return {};
 }
 
@@ -294,7 +300,7 @@ void Judge(State& state, Job& job) {
       state.dependents[awaited].insert(job.id);
     }
   }
-  job.status.set_dependency(Describe(job.notes));
+  Show(job);
 }
 
 IndexSet TasksToJudgeApart(const State& state, const Job& job) {
@@ -318,7 +324,8 @@ void WakeDependents(State& state, const JobRecord& job) {
 }
 
 void AddNamesake(State& state, const JobRecord& job) {
-  state.namesakes[NameKey(job)].insert(job.id);
+  std::set<JobId>& namesakes = state.namesakes[NameKey(job)];
+  namesakes.insert(namesakes.end(), job.id);
 }
 
 void RemoveNamesake(State& state, const JobRecord& job) {

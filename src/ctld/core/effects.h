@@ -1,6 +1,7 @@
 // What the core asks of the world, and what it is started from.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <string>
 #include <vector>
@@ -137,7 +138,7 @@ struct Snapshot {
   JobId last_job{};
   uint64_t last_event = 0;
   // In order of id.
-  std::vector<JobRecord> jobs;
+  std::deque<JobRecord> jobs;
   // Of each array among `jobs`, over all its tasks that are done.
   std::map<JobId, Fate> arrays;
   std::map<RecordKey, std::string> records;

@@ -57,6 +57,11 @@ struct Node {
   bool TakesJobs() const {
     return InService() && connected && !silent_since && abandoned.empty() && !IsRebooting();
   }
+  // As while its daemon or the controller restarts.
+  bool IsAway() const {
+    return InService() && !connected && !silent_since && !record.incarnation().empty() &&
+           !IsRebooting();
+  }
 };
 
 struct Partition {

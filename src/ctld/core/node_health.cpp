@@ -35,8 +35,10 @@ Duration PingInterval(const Settings& settings) {
 void RefreshNode(State& state, NodeIndex index) {
   Node& node = state.inventory.nodes[index];
   if (node.TakesJobs() != state.ledger->usable().Contains(index) ||
+      node.IsAway() != state.ledger->away().Contains(index) ||
       node.weight() != state.ledger->node(index).weight) {
     state.ledger->SetUsable(index, node.TakesJobs());
+    state.ledger->SetAway(index, node.IsAway());
     state.ledger->SetWeight(index, node.weight());
     state.planner->Invalidate();
   }

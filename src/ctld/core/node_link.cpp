@@ -1,5 +1,7 @@
 #include "ctld/core/node_link.h"
 
+#include <algorithm>
+
 #include "ctld/core/allocation.h"
 #include "ctld/core/hardware_check.h"
 #include "ctld/core/het_job.h"
@@ -192,6 +194,7 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
   const std::optional<int> share = current ? HeldShare(*job, index) : std::nullopt;
   if (!share) return OnAbandonedAttempt(state, index, report);
 
+  const auto earlier_orders = std::ssize(state.effects.orders);
   if (report.fault() != Report::FAULT_NONE) {
     OnFault(state, index, *job, report);
   } else if (report.has_exit() && HasScript(*job) && node.name() == job->status.batch_host()) {
@@ -214,6 +217,14 @@ void OnReport(State& state, NodeIndex index, const Report& report) {
     EndJob(state, *job, {v1::JOB_TIMEOUT, "TimeLimit", Terminate::CAUSE_TIME_LIMIT});
   // If the job is still running, this node has dropped it unasked.
   LoseShare(state, *job, *share, report.detail().empty() ? "its shepherd ended" : report.detail());
+  // Told of the job's end, this node would only say again what it has said.
+  auto& orders = state.effects.orders;
+  const auto needless = std::ranges::remove_if(
+      orders.begin() + earlier_orders, orders.end(), [&](const Order& order) {
+        return order.message.has_terminate() && order.node == node.name() &&
+               KeyOf(order.message.attempt()) == KeyOf(report.attempt());
+      });
+  orders.erase(needless.begin(), needless.end());
   Forget(state, node, report.attempt());
 }
 

@@ -153,7 +153,8 @@ void Enqueue(State& state, Job& job) {
     entry.in_gang = job.status.has_het();
     state.planner->queue().Add(entry);
   }
-  job.status.set_reason(std::string(entries.empty() ? reason : ""));
+  if (!entries.empty()) reason = "";
+  if (reason != job.status.reason()) job.status.set_reason(std::string(reason));
   job.status.set_priority(job.status.hold() == v1::JobStatus::HOLD_NONE ? priority : 0);
   ArmTimer(state, job);
 }
@@ -183,10 +184,15 @@ void RebuildQueue(State& state) {
   }
 }
 
-void RefreshPriorities(State& state) {
-  for (auto& [id, job] : state.jobs) {
+void RefreshPriorities(State& state, uint64_t work) {
+  constexpr uint64_t kWorkPerJob = 20;
+  auto next = state.jobs.lower_bound(*state.refresh_from);
+  for (uint64_t left = std::max<uint64_t>(work / kWorkPerJob, 1);
+       left > 0 && next != state.jobs.end(); --left, ++next) {
+    Job& job = next->second;
     if (job.IsPending() && job.status.eligible_time() != 0) Enqueue(state, job);
   }
+  state.refresh_from = next == state.jobs.end() ? std::nullopt : std::optional(next->first);
 }
 
 void ApplyThrottle(State& state, const Array& array) {

@@ -15,8 +15,9 @@ void Dequeue(State& state, Job& job);
 // Makes a new planner, and enqueues every pending job.
 void RebuildQueue(State& state);
 
-// Moves the jobs whose priority has changed with their age.
-void RefreshPriorities(State& state);
+// Moves the jobs whose priority has changed with their age: those from `state.refresh_from` on, for
+// about as long as the planner takes for `work`.
+void RefreshPriorities(State& state, uint64_t work);
 
 // Brings the entries of an array's pending records in line with its throttle.
 void ApplyThrottle(State& state, const Array& array);

@@ -52,9 +52,9 @@ void Unlist(State& state, const Job& job) {
 
 Job& Enroll(State& state, JobRecord record) {
   const JobId id = record.id;
-  const auto [entry, is_new] = state.jobs.try_emplace(id, Job{std::move(record)});
-  INVARIANT(is_new);
-  Job& job = entry->second;
+  const size_t count = state.jobs.size();
+  Job& job = state.jobs.try_emplace(state.jobs.end(), id, Job{std::move(record)})->second;
+  INVARIANT(state.jobs.size() > count);
   if (job.InArray()) job.tasks = TasksOf(job.status.array());
   state.last_job = std::max(state.last_job, id);
   List(state, job);

@@ -17,6 +17,7 @@
 #include "ctld/core/inventory.h"
 #include "ctld/core/job.h"
 #include "ctld/core/reservation.h"
+#include "ctld/core/spec_pool.h"
 #include "ctld/sched/planner.h"
 
 namespace sluice::accounts {
@@ -99,6 +100,7 @@ struct State {
   Time reservation_wake = sched::kNever;
 
   std::map<JobId, Job> jobs;
+  SpecPool specs;
   JobId last_job{};
   size_t unfinished_jobs = 0;
   std::unordered_map<JobId, Array> arrays;
@@ -110,6 +112,8 @@ struct State {
   std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
   // Waiting jobs whose dependency has to be judged again.
   std::set<JobId> to_reconsider;
+  // While priorities are being worked out anew: the job to go on with.
+  std::optional<JobId> refresh_from;
   // Suspended by preemption.
   std::set<JobId> yielding;
 

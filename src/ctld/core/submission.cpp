@@ -69,7 +69,7 @@ Result<JobRecord> Draft(State& state, const Caller& caller, const Submission& su
   job.status.set_submit_time(ToUnix(state.now));
   if (held)
     job.status.set_hold(site.sets_priority ? v1::JobStatus::HOLD_ADMIN : v1::JobStatus::HOLD_USER);
-  job.status.set_admin_comment(site.admin_comment.value_or(""));
+  if (site.admin_comment) job.status.set_admin_comment(*site.admin_comment);
   job.notes.set_site_factor(site.site_factor.value_or(0));
   if (!spec.array().empty()) {
     RETURN_IF_REFUSED(ParseArray(state.settings(), spec.array(), *job.status.mutable_array()));
@@ -77,7 +77,7 @@ Result<JobRecord> Draft(State& state, const Caller& caller, const Submission& su
   }
   RETURN_IF_REFUSED(Admit(state, caller, Occasion::kSubmission, spec, job.status, hints));
   RETURN_IF_REFUSED(SetDependency(state, spec.dependency(), job));
-  job.spec = std::make_shared<const v1::JobSpec>(std::move(spec));
+  job.spec = state.specs.Share(std::move(spec));
   RETURN_IF_REFUSED(CheckSubmitLimits(state, RegimeOf(state, job),
                                       std::max(job.status.array().count(), het.offset() + 1),
                                       nullptr));

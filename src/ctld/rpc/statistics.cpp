@@ -43,7 +43,7 @@ void Statistics::NotePass(const core::State& state, Span length) {
   const std::lock_guard lock(mutex_);
   Add(*counted_.mutable_passes(), length);
   latencies_.passes.Add(length);
-  counted_.set_last_queue_length(state.planner->queue().size());
+  counted_.set_last_queue_length(state.planner->queue().length());
   counted_.set_queue_length_sum(counted_.queue_length_sum() + counted_.last_queue_length());
   counted_.set_last_pass_time(ToUnix(state.now));
 }

@@ -28,7 +28,7 @@ JobId JobOf(const Hold& hold) { return hold.tenant.job; }
 }  // namespace
 
 Ledger::Ledger(std::span<const NodeType> nodes, std::span<const int64_t> licenses)
-    : node_count_(nodes.size()), usable_(node_count_), open_(node_count_) {
+    : node_count_(nodes.size()), usable_(node_count_), open_(node_count_), away_(node_count_) {
   std::map<NodeType, uint32_t> known;
   const auto add = [&](const NodeType& type) {
     const auto [entry, is_new] = known.try_emplace(type, types_.size());
@@ -54,6 +54,12 @@ void Ledger::SetUsable(NodeIndex index, bool usable) {
   if (usable_.Contains(index) == usable) return;
   usable_.Set(index, usable);
   usable_count_ += usable ? 1 : -1;
+}
+
+void Ledger::SetAway(NodeIndex index, bool away) {
+  if (away_.Contains(index) == away) return;
+  away_.Set(index, away);
+  away_count_ += away ? 1 : -1;
 }
 
 void Ledger::SetWeight(NodeIndex index, uint32_t weight) {

@@ -107,6 +107,9 @@ class Ledger {
   // The nodes that may be given jobs, and the nodes that have some CPU to spare.
   const NodeSet& usable() const { return usable_; }
   const NodeSet& open() const { return open_; }
+  // Not usable, but expected back at any moment, so that jobs are planned on them.
+  const NodeSet& away() const { return away_; }
+  bool has_away() const { return away_count_ > 0; }
   bool all_usable() const { return usable_count_ == node_count_; }
   bool has_preemptible() const { return preemptible_holds_ > 0; }
   const std::map<uint32_t, NodeSet>& by_weight() const { return by_weight_; }
@@ -115,6 +118,7 @@ class Ledger {
   const Reservation* FindReservation(ReservationId id) const;
 
   void SetUsable(NodeIndex index, bool usable);
+  void SetAway(NodeIndex index, bool away);
   void SetWeight(NodeIndex index, uint32_t weight);
   void SetSwitches(std::vector<Switch> switches);
   void SetReservations(std::vector<Reservation> reservations);
@@ -142,7 +146,9 @@ class Ledger {
   std::vector<Node> nodes_;
   NodeSet usable_;
   NodeSet open_;
+  NodeSet away_;
   size_t usable_count_ = 0;
+  size_t away_count_ = 0;
   size_t preemptible_holds_ = 0;
   std::map<uint32_t, NodeSet> by_weight_;
   std::vector<Switch> switches_;

@@ -111,7 +111,7 @@ std::vector<Prospect> Outlook::Prospects(Plan& plan, const Request& request, con
     }
   }
 
-  const NodeSet nodes = request.shape->eligible & ledger.usable();
+  const NodeSet nodes = (ledger.usable() | ledger.away()) & request.shape->eligible;
   const int32_t length = Offset(origin_ + request.length);
   std::vector<Prospect> prospects;
   prospects.reserve(nodes.size());

@@ -176,9 +176,17 @@ bool Planner::StartCopies(Entry& entry, Dispatcher& dispatcher) {
 
 bool Planner::PlanAhead(Entry& entry, Time to_beat, Dispatcher& dispatcher) {
   entry.wait = Diagnose(entry);
-  const bool placed = entry.wait != Wait::kUnavailable && to_beat > plan_.now() &&
-                      (Preempt(entry, dispatcher) || Reserve(entry, to_beat, dispatcher));
-  if (entry.wait == Wait::kResources) entry.wait = Block(entry.request.shape->partition);
+  const bool is_possible = entry.wait != Wait::kUnavailable;
+  const bool placed =
+      (is_possible || ledger_.has_away()) && to_beat > plan_.now() &&
+      ((is_possible && Preempt(entry, dispatcher)) || Reserve(entry, to_beat, dispatcher));
+  const uint32_t partition = entry.request.shape->partition;
+  if (entry.wait == Wait::kResources) entry.wait = Block(partition);
+  // Without a plan, this is how it keeps its turn until its nodes are back.
+  if (!is_possible && !policy_.backfill && ledger_.has_away() && !blocked_[partition] &&
+      FitEmpty(ledger_, entry.request, ledger_.usable() | ledger_.away())) {
+    Block(partition);
+  }
   return placed;
 }
 
@@ -212,7 +220,7 @@ void Planner::ExamineGang(const Entry& entry, Dispatcher& dispatcher) {
 
   Wait wait = Wait::kResources;
   for (const Member& member : members) wait = std::max(wait, Diagnose(*member.front()));
-  if (wait != Wait::kUnavailable && policy_.backfill && entry.reserves &&
+  if ((wait != Wait::kUnavailable || ledger_.has_away()) && policy_.backfill && entry.reserves &&
       placed_[partition] < policy_.reserve_depth) {
     seats = FitGangEarliest(plan_, members, plan_.now() + Duration{1});
     if (!AreAdmitted(seats, dispatcher)) return;

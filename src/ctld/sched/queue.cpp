@@ -28,6 +28,9 @@ bool Queue::AppendArrivals() {
 }
 
 void Queue::Reorder() {
+  // A pass steps over what is gone, which costs less than moving a long queue for each job's end.
+  left_behind_ = gone_ <= entries_.size() / 64 && AppendArrivals() ? gone_ : 0;
+  if (left_behind_ > 0) return;
   if (std::exchange(gone_, 0) > 0)
     std::erase_if(entries_, [](const Entry& entry) { return entry.gone; });
   if (AppendArrivals()) return;

@@ -66,7 +66,7 @@ struct Entry {
 // until Reorder or AppendArrivals, so a pass can go on while jobs come and go.
 class Queue {
  public:
-  void Add(const Entry& entry) { arrivals_.emplace(entry.rank, entry); }
+  void Add(const Entry& entry) { arrivals_.emplace_hint(arrivals_.end(), entry.rank, entry); }
   void Remove(const Rank& rank);
   Entry* Find(const Rank& rank);
   const Entry* Find(const Rank& rank) const { return const_cast<Queue*>(this)->Find(rank); }
@@ -76,8 +76,11 @@ class Queue {
   // Gives the new entries their positions, provided that they all sort last.
   bool AppendArrivals();
 
-  // Gives every entry its position, and drops those that are gone.
+  // Gives every entry its position, and may drop those that are gone.
   void Reorder();
+
+  // How many entries the latest pass has had before it.
+  size_t length() const { return entries_.size() - left_behind_; }
 
   size_t size() const { return entries_.size(); }
   Entry& operator[](size_t position) { return entries_[position]; }
@@ -86,6 +89,8 @@ class Queue {
   std::vector<Entry> entries_;
   std::map<Rank, Entry> arrivals_;
   size_t gone_ = 0;
+  // Of those, the ones that Reorder did not drop.
+  size_t left_behind_ = 0;
 };
 
 }  // namespace sluice::sched
