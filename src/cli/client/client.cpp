@@ -1,5 +1,7 @@
 #include "cli/client/client.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <thread>
@@ -19,7 +21,15 @@ constexpr Patience kLongestSearch{1500};
 constexpr Minutes kTimeToBeServed{5};
 // How many times MessageTimeout a call with Retry::kInsist waits for its answer.
 constexpr int kInsistence = 3;
-constexpr size_t kArenaBlockSize = size_t{1} << 20;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// Page faults would be most of what a long listing costs.
+void* AllocateBlock(size_t size) {
+  void* const block = size == kHugePage ? std::aligned_alloc(kHugePage, size) : std::malloc(size);
+  INVARIANT(block != nullptr);
+  if (size == kHugePage) madvise(block, size, MADV_HUGEPAGE);
+  return block;
+}
 
 bool Is(const Status& status, Error error) {
   return !status.ok() && status.refusal().error() == error;
@@ -79,7 +89,9 @@ Result<std::string> Client::Sign(std::string_view method, std::string_view reque
 
 Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
   google::protobuf::ArenaOptions options;
-  options.max_block_size = kArenaBlockSize;
+  options.max_block_size = kHugePage;
+  options.block_alloc = AllocateBlock;
+  options.block_dealloc = [](void* block, size_t) { std::free(block); };
   JobList list{.storage = std::make_unique<google::protobuf::Arena>(options)};
   const auto keep_page = [&list](std::string_view bytes) {
     auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(list.storage.get());

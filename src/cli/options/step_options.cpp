@@ -221,11 +221,12 @@ std::string_view NameOf(const Option<Job>& row) { return SplitOnce(row.names, '|
 std::vector<Option<Job>> Derive(std::span<const Option<Job>> own, std::string_view lacking,
                                 std::span<const VariablesOf> variables) {
   std::vector<Option<Job>> rows(own.begin(), own.end());
+  std::vector<std::string_view> left_out = SplitList(kOnlyForBatch);
+  std::ranges::copy(SplitList(lacking), std::back_inserter(left_out));
+  std::ranges::transform(own, std::back_inserter(left_out), NameOf);
   for (Option<Job> row : JobOptionRows()) {
     const std::string_view name = NameOf(row);
-    const bool left_out = ListContains(kOnlyForBatch, name) || ListContains(lacking, name) ||
-                          std::ranges::count(own, name, NameOf) != 0;
-    if (left_out && !name.empty()) continue;
+    if (!name.empty() && std::ranges::count(left_out, name) != 0) continue;
     const auto found = std::ranges::find(variables, name, &VariablesOf::first);
     row.variables = found == variables.end() ? "" : found->second;
     rows.push_back(row);
@@ -241,8 +242,9 @@ std::vector<Option<Job>> SallocOptionRows() {
 
 std::vector<Option<Job>> SrunOptionRows(std::string_view uninherited) {
   std::vector<Option<Job>> rows = Derive(kSrunRows, "", kSrunVariables);
+  const std::vector<std::string_view> names = SplitList(uninherited);
   for (Option<Job>& row : rows) {
-    if (!row.names.empty() && ListContains(uninherited, NameOf(row))) row.variables = "";
+    if (std::ranges::count(names, NameOf(row)) != 0) row.variables = "";
   }
   return rows;
 }

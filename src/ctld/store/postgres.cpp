@@ -1,7 +1,6 @@
 #include "ctld/store/postgres.h"
 
 #include <endian.h>
-#include <libpq-fe.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "common/base/strings.h"
+#include "ctld/store/libpq.h"
 
 namespace sluice::store {
 namespace {
@@ -40,8 +40,8 @@ struct Keywords {
 };
 
 struct Free {
-  void operator()(PGconn* connection) const { PQfinish(connection); }
-  void operator()(PGresult* result) const { PQclear(result); }
+  void operator()(PGconn* connection) const { LIBPQ(PQfinish)(connection); }
+  void operator()(PGresult* result) const { LIBPQ(PQclear)(result); }
 };
 using Answer = std::unique_ptr<PGresult, Free>;
 
@@ -59,13 +59,14 @@ class PostgresRow final : public Row {
   }
 
   std::string_view Bytes(int column) const override {
-    return {PQgetvalue(answer_, row_, column),
-            static_cast<size_t>(PQgetlength(answer_, row_, column))};
+    return {LIBPQ(PQgetvalue)(answer_, row_, column),
+            static_cast<size_t>(LIBPQ(PQgetlength)(answer_, row_, column))};
   }
 
   Value Get(int column) const override {
-    if (PQgetisnull(answer_, row_, column) != 0) return std::nullopt;
-    return PQftype(answer_, column) == kBigint ? Value(Integer(column)) : Value(Bytes(column));
+    if (LIBPQ(PQgetisnull)(answer_, row_, column) != 0) return std::nullopt;
+    return LIBPQ(PQftype)(answer_, column) == kBigint ? Value(Integer(column))
+                                                      : Value(Bytes(column));
   }
 
  private:
@@ -74,7 +75,7 @@ class PostgresRow final : public Row {
 };
 
 Status ForEachRow(const PGresult& answer, const Database::EachRow& each_row) {
-  for (int row = 0; row < PQntuples(&answer); ++row)
+  for (int row = 0; row < LIBPQ(PQntuples)(&answer); ++row)
     RETURN_IF_REFUSED(each_row(PostgresRow(answer, row)));
   return {};
 }
@@ -118,13 +119,15 @@ class Postgres final : public Database {
 
   Status Open(const std::string& url) {
     const Keywords keywords(url);
-    connection_.reset(PQconnectdbParams(keywords.names, keywords.values, 1));
-    if (PQstatus(link()) != CONNECTION_OK || PQsetnonblocking(link(), 1) != 0 ||
-        PQenterPipelineMode(link()) == 0) {
+    connection_.reset(LIBPQ(PQconnectdbParams)(keywords.names, keywords.values, 1));
+    if (LIBPQ(PQstatus)(link()) != CONNECTION_OK || LIBPQ(PQsetnonblocking)(link(), 1) != 0 ||
+        LIBPQ(PQenterPipelineMode)(link()) == 0) {
       return Break();
     }
-    name_ = fmt::format("PostgreSQL's database {} at {}", PQdb(link()), PQhost(link()));
-    PQsetNoticeProcessor(
+    name_ =
+        fmt::format("PostgreSQL's database {} at {}", LIBPQ(PQdb)(link()), LIBPQ(PQhost)(link()));
+    LIBPQ(PQsetNoticeProcessor)
+    (
         link(), [](void*, const char*) {}, nullptr);
     // Every query has an index, but a plan made while a table was empty would pass it over.
     return Script("SET enable_seqscan = off; SET jit = off");
@@ -135,8 +138,8 @@ class Postgres final : public Database {
   Status Script(const char* sql) override {
     const std::string script = InPostgresDialect(sql);
     for (const std::string_view statement : Split(script, ';')) {
-      RETURN_IF_REFUSED(Sent(PQsendQueryParams(link(), std::string(statement).c_str(), 0, nullptr,
-                                               nullptr, nullptr, nullptr, kBinary)));
+      RETURN_IF_REFUSED(Sent(LIBPQ(PQsendQueryParams)(
+          link(), std::string(statement).c_str(), 0, nullptr, nullptr, nullptr, nullptr, kBinary)));
     }
     return Collect();
   }
@@ -154,7 +157,7 @@ class Postgres final : public Database {
   Status Scan(const char* sql, Values values, const EachRow& each_row) override {
     if (queued_ > 0) RETURN_IF_REFUSED(Collect());
     RETURN_IF_REFUSED(Send(sql, values));
-    PQsetSingleRowMode(link());
+    LIBPQ(PQsetSingleRowMode)(link());
     Status status;
     RETURN_IF_REFUSED(Collect([&](const Answer& answer) {
       if (status.ok()) status = ForEachRow(*answer, each_row);
@@ -194,7 +197,7 @@ class Postgres final : public Database {
   PGconn* link() const { return connection_.get(); }
 
   Refusal Break(std::string_view why = {}) {
-    if (connection_) why_broken_ = why.empty() ? FirstLine(PQerrorMessage(link())) : why;
+    if (connection_) why_broken_ = why.empty() ? FirstLine(LIBPQ(PQerrorMessage)(link())) : why;
     connection_.reset();
     return {Error::kUnreachable, fmt::format("{}: {}", name_, why_broken_)};
   }
@@ -210,24 +213,26 @@ class Postgres final : public Database {
     auto prepared = statements_.find(sql);
     if (prepared == statements_.end()) {
       std::string name = fmt::to_string(statements_.size() + 1);
-      RETURN_IF_REFUSED(Sent(PQsendPrepare(link(), name.c_str(), InPostgresDialect(sql).c_str(),
-                                           arguments.count(), arguments.types.data())));
+      RETURN_IF_REFUSED(
+          Sent(LIBPQ(PQsendPrepare)(link(), name.c_str(), InPostgresDialect(sql).c_str(),
+                                    arguments.count(), arguments.types.data())));
       RETURN_IF_REFUSED(Collect());
       prepared = statements_.emplace(sql, std::move(name)).first;
     }
-    return Sent(PQsendQueryPrepared(link(), prepared->second.c_str(), arguments.count(),
-                                    arguments.data.data(), arguments.sizes.data(),
-                                    arguments.formats.data(), kBinary));
+    return Sent(LIBPQ(PQsendQueryPrepared)(link(), prepared->second.c_str(), arguments.count(),
+                                           arguments.data.data(), arguments.sizes.data(),
+                                           arguments.formats.data(), kBinary));
   }
 
   Status AwaitAnswer() {
-    for (int unsent = 0; PQisBusy(link()) != 0;) {
-      if ((unsent = PQflush(link())) < 0) return Break();
+    for (int unsent = 0; LIBPQ(PQisBusy)(link()) != 0;) {
+      if ((unsent = LIBPQ(PQflush)(link())) < 0) return Break();
       // Sending reads too.
-      if (PQisBusy(link()) == 0) break;
-      pollfd socket{PQsocket(link()), static_cast<int16_t>(POLLIN | (unsent > 0 ? POLLOUT : 0))};
+      if (LIBPQ(PQisBusy)(link()) == 0) break;
+      pollfd socket{LIBPQ(PQsocket)(link()),
+                    static_cast<int16_t>(POLLIN | (unsent > 0 ? POLLOUT : 0))};
       if (poll(&socket, 1, kPollMilliseconds) <= 0 && gives_up_()) return Break("no answer");
-      if (PQconsumeInput(link()) == 0) return Break();
+      if (LIBPQ(PQconsumeInput)(link()) == 0) return Break();
     }
     return {};
   }
@@ -235,19 +240,19 @@ class Postgres final : public Database {
   // Waits for all that has been sent, and gives the first failure.
   Status Collect(const std::function<void(Answer)>& with_rows = {}) {
     queued_ = 0;
-    if (PQpipelineSync(link()) == 0) return Break();
+    if (LIBPQ(PQpipelineSync)(link()) == 0) return Break();
     for (Status status;;) {
       RETURN_IF_REFUSED(AwaitAnswer());
-      Answer answer(PQgetResult(link()));
-      if (PQstatus(link()) != CONNECTION_OK) return Break();
+      Answer answer(LIBPQ(PQgetResult)(link()));
+      if (LIBPQ(PQstatus)(link()) != CONNECTION_OK) return Break();
       if (!answer) continue;
-      const ExecStatusType kind = PQresultStatus(answer.get());
+      const ExecStatusType kind = LIBPQ(PQresultStatus)(answer.get());
       if (kind == PGRES_PIPELINE_SYNC) return status;
       if (kind == PGRES_FATAL_ERROR && status.ok()) {
         status = Refusal(Error::kStoreFailed)
-                     .Hint("{}: {}", name_, FirstLine(PQresultErrorMessage(answer.get())));
+                     .Hint("{}: {}", name_, FirstLine(LIBPQ(PQresultErrorMessage)(answer.get())));
       }
-      if (with_rows && PQntuples(answer.get()) > 0) with_rows(std::move(answer));
+      if (with_rows && LIBPQ(PQntuples)(answer.get()) > 0) with_rows(std::move(answer));
     }
   }
 
@@ -264,14 +269,16 @@ class Postgres final : public Database {
 
 Result<std::unique_ptr<Database>> OpenPostgres(const std::string& url,
                                                std::function<bool()> gives_up) {
+  RETURN_IF_REFUSED(LoadLibpq());
   auto database = std::make_unique<Postgres>(std::move(gives_up));
   RETURN_IF_REFUSED(database->Open(url));
   return {std::move(database)};
 }
 
 bool IsPostgresAway(const std::string& url) {
+  if (!LoadLibpq().ok()) return false;
   const Keywords keywords(url);
-  const PGPing answer = PQpingParams(keywords.names, keywords.values, 1);
+  const PGPing answer = LIBPQ(PQpingParams)(keywords.names, keywords.values, 1);
   return answer == PQPING_NO_RESPONSE || answer == PQPING_REJECT;
 }
 

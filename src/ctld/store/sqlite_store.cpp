@@ -48,7 +48,7 @@ Result<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder,
     RETURN_IF_REFUSED(CheckSchema(*writer, cluster));
     RETURN_IF_REFUSED(
         writer->Script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; "
-                       "PRAGMA cache_size = -16384; PRAGMA journal_size_limit = 67108864"));
+                       "PRAGMA journal_size_limit = 67108864"));
     RETURN_IF_REFUSED(writer->Transaction([&] { return Migrate(*writer, cluster); }));
     return ReadStoreId(*writer);
   };

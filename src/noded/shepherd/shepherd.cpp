@@ -291,6 +291,7 @@ class Shepherd {
     unkillable_.clear();
     AnnounceUnkillable();
     cgroup::CorrectUsage(batch_.cgroup(), 1, progress_);
+    batch_.Remove();
     container_.Remove();
     steps_.GiveUp();
     unlink(ScriptPath(folder_).c_str());
