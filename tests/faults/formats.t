@@ -1,4 +1,6 @@
 # What a release of format 1 stored opens whole. tests/formats/make says what it holds.
+# The nodes may have booted since it was made, which must not keep them down.
+conf: ReturnToService=2
 conf: PreemptType=preempt/partition_prio
 conf: PreemptMode=CANCEL
 conf: PartitionName=urgent Nodes=n4 PriorityTier=2
@@ -42,4 +44,4 @@ alice$ touch go; scontrol release $(squeue -h -t PD -o %A); await 'squeue -h | w
 | dependent
 | het
 # It moves to PostgreSQL too.
-root$ scontrol update nodename=n4 state=resume; sh jobs >before; split-hosts; two-controllers; sh jobs | head -$(wc -l <before) | cmp - before
+root$ sh jobs >before; split-hosts; two-controllers; sh jobs | head -$(wc -l <before) | cmp - before
