@@ -1,6 +1,6 @@
 // TLS as a tunnel. Whoever uses a connection gets a plain unix socket, and a relay carries it over
-// TCP. So gRPC, nghttp2 and the steps' streams need know nothing of TLS, and a connection can still
-// be handed to another process.
+// TCP. So gRPC and the steps' streams need know nothing of TLS, and a connection can still be
+// handed to another process.
 #pragma once
 
 #include <atomic>
