@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <unordered_map>
 
+#include "ctld/store/checkpointer.h"
+
 namespace sluice::store {
 namespace {
 
@@ -56,6 +58,13 @@ class Sqlite final : public Database {
     connection_.reset(connection);
     if (code != SQLITE_OK) return LastError();
     sqlite3_busy_timeout(connection, kBusyMilliseconds);
+    return {};
+  }
+
+  Status CheckpointInBackground(bool exclusive) {
+    spare_ = std::make_unique<Sqlite>();
+    RETURN_IF_REFUSED(spare_->Open(path_, exclusive));
+    checkpointer_.emplace(connection_.get(), spare_->connection_.get());
     return {};
   }
 
@@ -134,6 +143,8 @@ class Sqlite final : public Database {
   std::unique_ptr<sqlite3, Close> connection_;
   std::unordered_map<const char*, std::unique_ptr<sqlite3_stmt, Close>> statements_;
   bool ran_out_of_space_ = false;
+  std::unique_ptr<Sqlite> spare_;
+  std::optional<Checkpointer> checkpointer_;
 };
 
 }  // namespace
@@ -141,6 +152,13 @@ class Sqlite final : public Database {
 Result<std::unique_ptr<Database>> OpenSqlite(const std::string& path, bool exclusive) {
   auto database = std::make_unique<Sqlite>();
   RETURN_IF_REFUSED(database->Open(path, exclusive));
+  return {std::move(database)};
+}
+
+Result<std::unique_ptr<Database>> OpenSqliteWriter(const std::string& path, bool exclusive) {
+  auto database = std::make_unique<Sqlite>();
+  RETURN_IF_REFUSED(database->Open(path, exclusive));
+  RETURN_IF_REFUSED(database->CheckpointInBackground(exclusive));
   return {std::move(database)};
 }
 

@@ -7,9 +7,9 @@
 namespace sluice::store {
 namespace {
 
-Result<std::unique_ptr<Database>> Connect(const StateFolder& folder) {
+Result<std::unique_ptr<Database>> Connect(const StateFolder& folder, decltype(&OpenSqlite) open) {
   // The memory that processes share for the write-ahead log is not coherent across hosts.
-  return OpenSqlite(folder.database_path(), folder.is_on_network());
+  return open(folder.database_path(), folder.is_on_network());
 }
 
 class SqliteStore final : public SqlStore {
@@ -30,7 +30,9 @@ class SqliteStore final : public SqlStore {
     return status;
   }
 
-  Result<std::unique_ptr<Database>> ConnectReader() override { return Connect(*folder_); }
+  Result<std::unique_ptr<Database>> ConnectReader() override {
+    return Connect(*folder_, OpenSqlite);
+  }
   Result<Fd> Copy(Database& reader) override { return BackUpSqlite(reader, *folder_); }
 
   std::unique_ptr<StateFolder> folder_;
@@ -42,7 +44,7 @@ Result<std::unique_ptr<Store>> OpenSqliteStore(const std::string& folder,
                                                const std::string& cluster) {
   ASSIGN_OR_RETURN(std::unique_ptr<StateFolder> claimed, StateFolder::Claim(folder));
   RETURN_IF_REFUSED(claimed->EnsureDatabase());
-  ASSIGN_OR_RETURN(std::unique_ptr<Database> writer, Connect(*claimed));
+  ASSIGN_OR_RETURN(std::unique_ptr<Database> writer, Connect(*claimed, OpenSqliteWriter));
   const auto prepare = [&]() -> Result<std::string> {
     // Before anything is written, such as the journal's mode.
     RETURN_IF_REFUSED(CheckSchema(*writer, cluster));

@@ -1,8 +1,8 @@
 #include "ctld/store/tables.h"
 
 #include "ctld/core/job_filter.h"
-#include "ctld/core/spec_pool.h"
 #include "ctld/store/event_table.h"
+#include "ctld/store/job_parser.h"
 #include "ctld/store/journal_table.h"
 #include "ctld/store/purge.h"
 #include "ctld/store/step_table.h"
@@ -59,26 +59,14 @@ Status WriteReceipts(Database& database, const std::vector<core::Receipt>& recei
       {ToUnix(receipts.back().time - core::kReceiptLife)});
 }
 
-Refusal Damaged(const Row& row) {
-  return Refusal(Error::kStoreFailed).Hint("the record of job {} is damaged", row.Integer(0));
-}
-
-// From the columns id, spec, status and notes.
-Status ParseJob(const Row& row, core::SpecPool& specs, core::JobRecord& job) {
-  job.id = static_cast<JobId>(row.Integer(0));
-  job.spec = specs.Parse(row.Bytes(1));
-  if (!job.spec) return Damaged(row);
-  RETURN_IF_REFUSED(ParseColumn(row, 2, job.status));
-  return ParseColumn(row, 3, job.notes);
-}
-
 Status ReadQueue(Database& database, Time since, core::Snapshot& snapshot) {
-  core::SpecPool specs;
+  JobParser parser;
   RETURN_IF_REFUSED(database.Scan(
       "SELECT id, spec, status, notes FROM jobs WHERE id IN (SELECT id FROM jobs WHERE ended = 0 "
       "UNION ALL SELECT id FROM jobs WHERE ended > ?) ORDER BY id",
       {std::max<int64_t>(ToUnix(since), 0)},
-      [&](const Row& row) { return ParseJob(row, specs, snapshot.jobs.emplace_back()); }));
+      [&](const Row& row) { return parser.Add(row, snapshot.jobs.emplace_back()); }));
+  RETURN_IF_REFUSED(parser.Finish());
   for (const core::JobRecord& job : snapshot.jobs) {
     if (!job.InArray() || snapshot.arrays.contains(job.SubmissionId())) continue;
     ASSIGN_OR_RETURN(const std::optional<core::Fate> fate, ReadFate(database, job.SubmissionId()));
@@ -92,7 +80,7 @@ Status ReadQueue(Database& database, Time since, core::Snapshot& snapshot) {
 Status ParseColumn(const Row& row, int column, google::protobuf::MessageLite& message) {
   const std::string_view bytes = row.Bytes(column);
   if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return {};
-  return Damaged(row);
+  return DamagedJob(row.Integer(0));
 }
 
 Status WriteChanges(Database& database, const core::Changes& changes) {
@@ -185,7 +173,6 @@ Result<std::optional<core::JobRecord>> ReadJob(Database& database, const v1::Job
   *named.add_jobs() = reference;
   ASSIGN_OR_RETURN(const core::JobFilter filter, core::JobFilter::Create(std::move(named)));
   std::optional<core::JobRecord> found;
-  core::SpecPool specs;
   RETURN_IF_REFUSED(database.Run(
       reference.tasks().empty()
           ? "SELECT id, spec, status, notes FROM jobs WHERE id = ?"
@@ -193,7 +180,9 @@ Result<std::optional<core::JobRecord>> ReadJob(Database& database, const v1::Job
       {int64_t{reference.id()} + reference.het_offset()}, [&](const Row& row) -> Status {
         if (found) return {};
         core::JobRecord job;
-        RETURN_IF_REFUSED(ParseJob(row, specs, job));
+        JobParser parser;
+        RETURN_IF_REFUSED(parser.Add(row, job));
+        RETURN_IF_REFUSED(parser.Finish());
         if (filter.Narrow(job.id, job.status)) found = std::move(job);
         return {};
       }));

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <ranges>
 
 #include "common/base/file.h"
 #include "ctld/core/job_control.h"
@@ -91,6 +92,37 @@ TEST(Store, ACommitIsWholeOrNothing) {
   EXPECT_EQ(store->Load({}, {})->records.size(), 1);
 }
 
+TEST(Store, ALongQueueLoadsWholeOrNamesItsDamagedJob) {
+  constexpr uint32_t kJobs = 2000;
+  const auto name = [](uint32_t id) {
+    return std::string(4000 + id % 7, 'x') + std::to_string(id);
+  };
+  TestStore place;
+  const auto store = *place.Open();
+  core::Changes changes;
+  for (uint32_t id = 1; id <= kJobs; ++id) {
+    auto spec = std::make_shared<v1::JobSpec>();
+    spec->set_name(name(id));
+    core::JobRecord& job = changes.jobs.emplace_back(core::JobRecord{JobId{id}, spec});
+    job.status.set_priority(id);
+    job.notes.set_order(id);
+  }
+  ASSERT_TRUE(Commit(*store, changes).ok());
+
+  const core::Snapshot snapshot = *store->Load({}, {});
+  ASSERT_EQ(snapshot.jobs.size(), kJobs);
+  for (uint32_t id = 0; const core::JobRecord& job : snapshot.jobs) {
+    ++id;
+    ASSERT_EQ(std::tuple(Raw(job.id), job.spec->name(), job.status.priority(), job.notes.order()),
+              std::tuple(id, name(id), id, id));
+  }
+  for (const int64_t id : {2000, 1900, 3}) {
+    ASSERT_TRUE(place.Connect()->Run("UPDATE jobs SET notes = ? WHERE id = ?", {"\xff", id}).ok());
+    EXPECT_THAT(store->Load({}, {}).refusal().ToString(),
+                HasSubstr(fmt::format("job {} is damaged", id)));
+  }
+}
+
 TEST(Store, RefusesAnotherClusterAndALaterFormat) {
   TestStore place;
   ASSERT_TRUE(place.Open("one").ok());
@@ -170,6 +202,24 @@ TEST(Sqlite, ACommitThatCannotBeWrittenLeavesNothing) {
   EXPECT_TRUE(store->Load({}, {})->records.empty());
   EXPECT_TRUE(Commit(*store, changes).ok());
   EXPECT_EQ(store->Load({}, {})->records.size(), 1);
+}
+
+TEST(Sqlite, TheLogStaysSmallThroughCommitsWithoutPause) {
+  constexpr int kCommits = 400;
+  const std::string content(100'000, 'x');
+  const ScratchFolder folder;
+  {
+    const auto store = *OpenSqliteStore(folder / "", "test");
+    for (int i = 0; i < kCommits; ++i) {
+      core::Changes changes;
+      changes.records[{core::RecordKind::kNode, std::to_string(i)}] = content;
+      ASSERT_TRUE(Commit(*store, changes).ok());
+    }
+    EXPECT_LT(std::filesystem::file_size(folder / "sluice.db-wal"), 16 << 20);
+  }
+  const auto records =
+      *(*OpenSqliteStore(folder / "", "test"))->ReadRecords(core::RecordKind::kNode);
+  EXPECT_EQ(std::ranges::count(records | std::views::values, content), kCommits);
 }
 
 TEST(Sqlite, ServesOneControllerOfOneCluster) {
