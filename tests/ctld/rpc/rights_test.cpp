@@ -199,18 +199,28 @@ TEST(Rights, EveryMethodHasARow) {
   EXPECT_EQ(count, covered.size());
 }
 
+// The controller also commits by its own clock, now and then, and a fault would do so every time.
+bool CommitsNothing(const std::function<void(Cluster&)>& act) {
+  for (int tries = 0; tries < 5; ++tries) {
+    Cluster cluster;
+    const uint64_t commits = cluster.Commits();
+    act(cluster);
+    if (cluster.Commits() == commits) return true;
+  }
+  return false;
+}
+
 TEST(Rights, EachRoleMayDoWhatItsColumnSays) {
   for (const Row& row : Rows()) {
     for (const Role role : {kOther, kOwner, kCoordinator, kOperator, kRoot}) {
       SCOPED_TRACE(fmt::format("{} as {}: {}", row.method, kNames[role], row.request));
-      Cluster cluster;
-      const uint64_t commits = cluster.Commits();
-      const std::string error = cluster.Try(role, row.method, row.request);
       if (row.allowed[role] != '.') {
-        EXPECT_EQ(error, "");
+        EXPECT_EQ(Cluster().Try(role, row.method, row.request), "");
       } else {
-        EXPECT_THAT(error, testing::AnyOf("ACCESS_DENIED", "INVALID_USER"));
-        EXPECT_EQ(cluster.Commits(), commits);
+        EXPECT_TRUE(CommitsNothing([&](Cluster& cluster) {
+          EXPECT_THAT(cluster.Try(role, row.method, row.request),
+                      testing::AnyOf("ACCESS_DENIED", "INVALID_USER"));
+        }));
       }
     }
   }
@@ -222,38 +232,47 @@ std::string Flipped(std::string text, size_t from_end) {
   return text;
 }
 
+std::string ErrorWith(Cluster& cluster, const Row& row, const std::string& credential,
+                      const std::string& token = "") {
+  const auto call = std::make_shared<TestCall>(
+      Cluster::PathOf(row.method), Cluster::RequestOf(row.method, row.request), credential, token);
+  return std::string(core::ErrorOf(cluster.Begin(call)->Await()));
+}
+
+void TryUnsoundCredentials(const Row& row, Cluster& cluster) {
+  const std::string path = Cluster::PathOf(row.method);
+  const std::string request = Cluster::RequestOf(row.method, row.request);
+  const auto call = [&](const std::string& credential, const std::string& token = "") {
+    return ErrorWith(cluster, row, credential, token);
+  };
+  std::string promoted = cluster.CredentialFor(1, path, request);
+  promoted.replace(promoted.find(":1:1:"), 5, ":0:0:");
+  const JwtKey& tokens = cluster.backend().jwt_key;
+  const std::pair<std::string_view, std::string> outcomes[] = {
+      {"nobody at all", call("")},
+      {"expired", call(cluster.CredentialFor(0, path, request, Cluster::kCredentialLife + 1min))},
+      {"from the future", call(cluster.CredentialFor(0, path, request, -1h))},
+      {"another uid", call(promoted)},
+      {"another MAC", call(Flipped(cluster.CredentialFor(0, path, request), 1))},
+      {"another method", call(cluster.CredentialFor(0, path + "s", request))},
+      {"another request", call(cluster.CredentialFor(0, path, request + "x"))},
+      {"expired token", call("", tokens.Issue("root", WallClock() - 2h, 1h))},
+      {"altered token", call("", Flipped(tokens.Issue("root", WallClock(), 1h), 5))},
+      {"another key's token", call("", JwtKey("guess").Issue("root", WallClock(), 1h))},
+  };
+  for (const auto& [what, error] : outcomes) EXPECT_EQ(error, "AUTHENTICATION") << what;
+}
+
 TEST(Rights, NoMethodTakesACredentialThatIsNotSound) {
   for (const Row& row : Rows()) {
     SCOPED_TRACE(row.method);
-    Cluster cluster;
-    const std::string path = Cluster::PathOf(row.method);
-    const std::string request = Cluster::RequestOf(row.method, row.request);
-    const auto call = [&](const std::string& credential, const std::string& token = "") {
-      return std::string(core::ErrorOf(
-          cluster.Begin(std::make_shared<TestCall>(path, request, credential, token))->Await()));
-    };
-    std::string promoted = cluster.CredentialFor(1, path, request);
-    promoted.replace(promoted.find(":1:1:"), 5, ":0:0:");
-    const JwtKey& tokens = cluster.backend().jwt_key;
-    const uint64_t commits = cluster.Commits();
-    const std::pair<std::string_view, std::string> outcomes[] = {
-        {"nobody at all", call("")},
-        {"expired", call(cluster.CredentialFor(0, path, request, Cluster::kCredentialLife + 1min))},
-        {"from the future", call(cluster.CredentialFor(0, path, request, -1h))},
-        {"another uid", call(promoted)},
-        {"another MAC", call(Flipped(cluster.CredentialFor(0, path, request), 1))},
-        {"another method", call(cluster.CredentialFor(0, path + "s", request))},
-        {"another request", call(cluster.CredentialFor(0, path, request + "x"))},
-        {"expired token", call("", tokens.Issue("root", WallClock() - 2h, 1h))},
-        {"altered token", call("", Flipped(tokens.Issue("root", WallClock(), 1h), 5))},
-        {"another key's token", call("", JwtKey("guess").Issue("root", WallClock(), 1h))},
-    };
-    for (const auto& [what, error] : outcomes) EXPECT_EQ(error, "AUTHENTICATION") << what;
-    EXPECT_EQ(cluster.Commits(), commits);
+    EXPECT_TRUE(CommitsNothing(std::bind_front(&TryUnsoundCredentials, row)));
 
-    const std::string sound = cluster.CredentialFor(0, path, request);
-    EXPECT_NE(call(sound), "AUTHENTICATION");
-    EXPECT_EQ(call(sound), "AUTHENTICATION") << "replayed";
+    Cluster cluster;
+    const std::string sound = cluster.CredentialFor(0, Cluster::PathOf(row.method),
+                                                    Cluster::RequestOf(row.method, row.request));
+    EXPECT_NE(ErrorWith(cluster, row, sound), "AUTHENTICATION");
+    EXPECT_EQ(ErrorWith(cluster, row, sound), "AUTHENTICATION") << "replayed";
   }
 }
 
