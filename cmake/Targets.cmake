@@ -59,5 +59,6 @@ function(sluice_test name folder)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   # A fixed seed, so that a property that fails once fails again. On a disk, the properties would
   # spend most of their time in syncs.
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1;TZ=UTC;TMPDIR=/dev/shm")
+  set_tests_properties(${name} PROPERTIES
+                       ENVIRONMENT "RC_PARAMS=seed=1${SLUICE_FEWER_CASES};TZ=UTC;TMPDIR=/dev/shm")
 endfunction()

@@ -3,6 +3,8 @@ if(SLUICE_SANITIZE)
   # Sanitized assertions are slow to optimise.
   set(SLUICE_TEST_OPTIONS -O0)
   target_compile_options(sluice_test_headers PRIVATE -O0)
+  # A case of a property takes dozens of times as long.
+  set(SLUICE_FEWER_CASES " max_success=10")
 endif()
 
 add_subdirectory(common)
