@@ -63,7 +63,7 @@ std::string NodesOrReason(const JobRow& row) {
     case v1::JOB_TIMEOUT:
     case v1::JOB_DEADLINE:
     case v1::JOB_OUT_OF_MEMORY:
-      return fmt::format("({})", ReasonOf(row.status()));
+      return std::string("(").append(ReasonOf(row.status())).append(")");
     default:
       return row.status().nodes();
   }

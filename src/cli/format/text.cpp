@@ -98,16 +98,21 @@ bool IsUtf8(const std::string& text) {
 }
 
 void AppendCell(std::string& line, std::string_view text, CellShape shape) {
-  Fitted fitted = Fit(text, shape.width == 0 ? SIZE_MAX : shape.width);
+  const auto append = [&](std::string_view shown, size_t columns) {
+    const size_t padding = shape.width - std::min(shape.width, columns);
+    const size_t begin = line.size();
+    line.append(shown.size() + padding, ' ');
+    shown.copy(&line[begin + (shape.right ? padding : 0)], shown.size());
+  };
+  const size_t room = shape.width == 0 ? SIZE_MAX : shape.width;
+  if (text.size() <= room && IsPlain(text)) return append(text, text.size());
+  Fitted fitted = Fit(text, room);
   if (!fitted.whole && shape.mark_cut) {
     fitted = Fit(text, shape.width - 1);
     fitted.text += '+';
     ++fitted.columns;
   }
-  const size_t padding = shape.width - std::min(shape.width, fitted.columns);
-  if (shape.right) line.append(padding, ' ');
-  line += fitted.text;
-  if (!shape.right) line.append(padding, ' ');
+  append(fitted.text, fitted.columns);
 }
 
 std::string_view Variable(const char* name) {
@@ -144,6 +149,8 @@ std::string ShowTime(int64_t time, std::string_view none) {
 std::string ShowDate(Time time) { return ShowLocal(ToUnix(time), "%a %b %d %H:%M:%S %Y"); }
 
 std::string ShortDuration(int64_t seconds) {
+  // As of every waiting job, and fmt would be a tenth of what squeue does.
+  if (seconds == 0) return "0:00";
   if (seconds < 0 || seconds >= 86'400) return FormatDuration(Duration{seconds});
   if (seconds < 3600) return fmt::format("{}:{:02}", seconds / 60, seconds % 60);
   return fmt::format("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);

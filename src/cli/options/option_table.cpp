@@ -3,7 +3,7 @@
 #include <getopt.h>
 
 #include <algorithm>
-#include <deque>
+#include <cstring>
 
 #include "cli/format/json_report.h"
 #include "cli/options/summary.h"
@@ -69,12 +69,16 @@ Verdict Answer(Standard request, const Syntax& syntax, std::span<const OptionSpe
 struct GetoptTable {
   GetoptTable(std::span<const OptionSpec> specs, bool stops_at_operand)
       : letters(stops_at_operand ? "+" : "") {
+    for (const OptionSpec& spec : specs) names.append(spec.names).push_back('|');
+    std::ranges::replace(names, '|', '\0');
+    long_options.reserve(specs.size() * 2);
+    const char* name = names.c_str();
     int code = kFirstLongCode;
     for (const OptionSpec& spec : specs) {
       const int kind = ArgumentKind(spec);
       if (spec.letter != 0) letters.append(1, spec.letter).append(static_cast<size_t>(kind), ':');
-      for (const std::string_view name : SplitList(spec.names, '|')) {
-        long_options.push_back({names.emplace_back(name).c_str(), kind, nullptr, code});
+      for (const char* end = name + spec.names.size(); name <= end; name += std::strlen(name) + 1) {
+        if (*name != '\0') long_options.push_back({name, kind, nullptr, code});
       }
       ++code;
     }
@@ -82,7 +86,8 @@ struct GetoptTable {
   }
 
   std::string letters;
-  std::deque<std::string> names;
+  // Each ends in a NUL.
+  std::string names;
   std::vector<option> long_options;
 };
 
@@ -103,7 +108,10 @@ std::vector<char*> ArgumentVector(std::vector<std::string>& words) {
 
 Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words words,
                   ScannedWords& scanned) {
-  std::vector<OptionSpec> all(specs.begin(), specs.end());
+  if (words.empty()) return {};
+  std::vector<OptionSpec> all;
+  all.reserve(specs.size() + 3);
+  all.assign(specs.begin(), specs.end());
   all.push_back({"help", syntax.help_letter, "", "", "show this help"});
   all.push_back(
       {"usage", 0, "[table]", "", "show the form of the command, or its options for a script"});
@@ -136,9 +144,12 @@ Verdict ScanWords(const Syntax& syntax, std::span<const OptionSpec> specs, Words
 
 ScannedWords ScanEnvironment(std::span<const OptionSpec> specs) {
   ScannedWords scanned;
+  std::string variable;
   for (size_t index = 0; index < specs.size(); ++index) {
-    for (const std::string_view variable : SplitList(specs[index].variables, '|')) {
-      const char* const value = std::getenv(std::string(variable).c_str());
+    for (std::string_view rest = specs[index].variables; !rest.empty();) {
+      const auto [first, others] = SplitOnce(rest, '|');
+      rest = others.value_or("");
+      const char* const value = std::getenv(variable.assign(first).c_str());
       if (value == nullptr) continue;
       const int kind = ArgumentKind(specs[index]);
       if (kind == required_argument ? *value != '\0' : !MeansOff(value)) {
