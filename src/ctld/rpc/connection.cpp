@@ -119,8 +119,17 @@ bool Connection::Attend() {
   if (!session_) return false;
   // A peer that does not read is not listened to, so it cannot make answers pile up.
   if (unsent_.empty() && !http2::Receive(session_.get(), socket_.get())) return false;
-  Send();
+  IsLoneCommand() ? Watch() : Send();
   return true;
+}
+
+// A command sends its whole call with its first bytes, and has no use for the server's settings
+// before the reply. Sending both at once spares each side a wake-up.
+bool Connection::IsLoneCommand() const {
+  if (interest_ != 0 || calls_.size() != 1) return false;
+  const auto& [stream, call] = *calls_.begin();
+  return !call->credential().empty() && !call->has_answer() &&
+         nghttp2_session_get_stream_remote_close(session_.get(), stream) == 1;
 }
 
 void Connection::Send() {
@@ -134,6 +143,10 @@ void Connection::Send() {
   } else if (unsent_.empty() && nghttp2_session_want_read(session) == 0) {
     shutdown(socket_.get(), SHUT_RDWR);
   }
+  Watch();
+}
+
+void Connection::Watch() {
   const uint32_t wanted = unsent_.empty() ? EPOLLIN : EPOLLOUT;
   if (wanted == interest_) return;
   epoll_event event{.events = wanted, .data = {.fd = socket_.get()}};

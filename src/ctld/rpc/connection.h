@@ -35,7 +35,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
   struct Callbacks;
 
   // These require the lock.
+  bool IsLoneCommand() const;
   void Send();
+  void Watch();
   void SendSoon();
 
   const std::shared_ptr<Switchboard> board_;

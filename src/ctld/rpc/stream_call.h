@@ -27,6 +27,7 @@ class StreamCall final : public Call, public std::enable_shared_from_this<Stream
   void Finish(Status status) override;
 
   // The rest is for the connection, which holds its lock.
+  bool has_answer() const { return has_responded_ || end_.has_value(); }
   void OnHeader(std::string_view name, std::string_view value);
   void OnHead();
   void OnData(std::string_view bytes);

@@ -55,12 +55,30 @@ Result<core::Caller> OwnerOf(Backend& backend, const core::Caller& caller,
   return backend.directory.Find(owner);
 }
 
+// A series of jobs mostly has one script and one environment, and hashing them anew would be a
+// quarter of what a submission costs.
+class LatestDigest {
+ public:
+  std::string Of(const std::string& text) {
+    constexpr size_t kLongest = 64 << 10;
+    if (text.size() > kLongest) return Digest(text);
+    if (digest_.empty() || text != text_) digest_ = Digest(text_ = text);
+    return digest_;
+  }
+
+ private:
+  std::string text_;
+  std::string digest_;
+};
+
 void PostFiltered(Backend& backend, const CallPtr& call,
                   const std::function<void(Turn&, core::Submission)>& submit,
                   core::Submission submission) {
   const v1::SubmitRequest& asked = submission.request;
-  submission.script_hash = Digest(asked.script().text());
-  submission.environment_hash = Digest(asked.script().environment());
+  thread_local LatestDigest scripts;
+  thread_local LatestDigest environments;
+  submission.script_hash = scripts.Of(asked.script().text());
+  submission.environment_hash = environments.Of(asked.script().environment());
   std::vector<std::string> dependencies = {asked.spec().dependency()};
   for (const v1::JobSpec& spec : asked.more_components()) dependencies.push_back(spec.dependency());
   PostDependent(backend, call, std::move(dependencies),
