@@ -4,7 +4,6 @@
 #include <linux/sched.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,11 +21,6 @@ namespace {
 
 // A process that forks faster than this many passes can follow is left to Clear.
 constexpr int kMaxSignalPasses = 8;
-
-bool HasChildren() {
-  siginfo_t info{};
-  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
-}
 
 }  // namespace
 

@@ -2,7 +2,6 @@
 // each Birth on its standard input. Forking this costs a fraction of forking the daemon or starting
 // a program, and the shepherds share its pages. It ends after the daemon and its last shepherd.
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -15,6 +14,7 @@
 #include "common/base/unix_socket.h"
 #include "noded/shepherd/process_table.h"
 #include "noded/shepherd/shepherd.h"
+#include "noded/shepherd/spares.h"
 
 namespace sluice::node {
 namespace {
@@ -39,10 +39,11 @@ class Nursery {
 
   void Run() {
     while (daemon_.valid() || !shepherds_.empty()) {
-      pollfd watched[] = {{signals_.get(), POLLIN}, {daemon_.get(), POLLIN}};
-      poll(watched, std::size(watched), -1);
-      if (watched[0].revents != 0) Reap();
-      if (watched[1].revents != 0) TakeRequest();
+      Poller poller;
+      poller.Add(signals_.get(), POLLIN, [&] { Reap(); });
+      const Span patience = spares_.Watch(poller);
+      poller.Add(daemon_.get(), POLLIN, [&] { TakeRequest(); });
+      poller.Wait(patience);
     }
   }
 
@@ -51,25 +52,37 @@ class Nursery {
     Fd listener;
     const std::optional<std::string> packet = ReceivePacket(daemon_.get(), &listener);
     Birth birth;
-    if (!packet || !birth.ParseFromString(*packet)) return daemon_.Reset();
+    if (!packet || !birth.ParseFromString(*packet)) {
+      spares_.Dismiss();
+      return daemon_.Reset();
+    }
     if (birth.uncontained()) {
       adopts_orphans_ = true;
       prctl(PR_SET_CHILD_SUBREAPER, 1);
     }
+    if (spares_.Employ(*packet, listener)) return;
     // If this fails the socket closes, which tells the daemon.
     const pid_t pid = fork();
-    if (pid == 0) BecomeShepherd(birth.folder(), std::move(listener));
+    if (pid == 0) BecomeShepherd(std::move(birth), std::move(listener));
     if (pid > 0) shepherds_.insert(pid);
   }
 
-  [[noreturn]] void BecomeShepherd(const std::string& folder, Fd listener) {
+  [[noreturn]] void BecomeShepherd(Birth birth, Fd listener) {
     daemon_.Reset();
     signals_.Reset();
-    Result<Record> record = ReadRecord(folder);
-    if (!record.ok()) _exit(EXIT_FAILURE);
-    SetTitle(fmt::format("job {}", record->plan.job_id()));
-    RunShepherd(folder, *std::move(record), std::move(listener));
-    _exit(EXIT_SUCCESS);
+    spares_.Leave();
+    while (true) {
+      Result<Record> record = ReadRecord(birth.folder());
+      if (!record.ok()) _exit(EXIT_FAILURE);
+      SetTitle(fmt::format("job {}", record->plan.job_id()));
+      RunShepherd(birth.folder(), *std::move(record), std::move(listener));
+      // What a hook has left running must not be taken for part of the next job.
+      if (HasChildren() || prctl(PR_SET_CHILD_SUBREAPER, 0) != 0) _exit(EXIT_SUCCESS);
+      SetTitle("spare");
+      listener = Fd();
+      const std::optional<std::string> packet = spares_.Await(listener);
+      if (!packet || !birth.ParseFromString(*packet)) _exit(EXIT_SUCCESS);
+    }
   }
 
   void Reap() {
@@ -95,7 +108,9 @@ class Nursery {
 
   Fd daemon_;
   Fd signals_;
+  // With the spares.
   std::set<pid_t> shepherds_;
+  Spares spares_;
   bool adopts_orphans_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "noded/shepherd/process_table.h"
 
 #include <dirent.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -83,6 +84,11 @@ std::vector<std::string> Subfolders(const std::string& folder) {
     if (entry->d_type == DT_DIR && name != "." && name != "..") names.emplace_back(name);
   }
   return names;
+}
+
+bool HasChildren() {
+  siginfo_t info{};
+  return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
 void SetTitle(std::string_view what) {

@@ -50,4 +50,7 @@ std::vector<std::string> Subfolders(const std::string& folder);
 // Has ps show this process as "sluice-shepherd: WHAT", as far as its first argument has room.
 void SetTitle(std::string_view what);
 
+// Of this process, living or not yet reaped.
+bool HasChildren();
+
 }  // namespace sluice::node
