@@ -1,5 +1,6 @@
 // Left to itself, SQLite copies its write-ahead log into the database within a commit, which then
-// takes many times as long. This does most of that copying on another thread.
+// takes many times as long. This does most of that copying on another thread, and keeps room ready
+// in the log.
 #pragma once
 
 #include <future>
@@ -18,6 +19,7 @@ class Checkpointer {
 
  private:
   void AfterCommit(int pages_in_log);
+  void LengthenLog(int pages_in_log);
 
   sqlite3* writer_;
   sqlite3* spare_;
