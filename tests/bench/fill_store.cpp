@@ -41,14 +41,14 @@ v1::AccountChange Accounts(const std::string& cluster) {
 }
 
 JobRecord FinishedJob(uint32_t id, uint32_t user, int64_t submitted) {
-  auto spec = std::make_shared<v1::JobSpec>();
-  spec->set_name(fmt::format("simulation-{}", id));
-  spec->set_uid(kFirstUid + user);
-  spec->set_user(fmt::format("user{}", user));
-  spec->set_account(AccountOf(user));
-  spec->set_work_dir(fmt::format("/home/user{}/project", user));
-  spec->set_submit_line(fmt::format("sbatch -J simulation-{} -c 4 job.sh", id));
-  JobRecord job{JobId{id}, spec};
+  v1::JobSpec spec;
+  spec.set_name(fmt::format("simulation-{}", id));
+  spec.set_uid(kFirstUid + user);
+  spec.set_user(fmt::format("user{}", user));
+  spec.set_account(AccountOf(user));
+  spec.set_work_dir(fmt::format("/home/user{}/project", user));
+  spec.set_submit_line(fmt::format("sbatch -J simulation-{} -c 4 job.sh", id));
+  JobRecord job{JobId{id}, std::make_shared<core::PackedSpec>(spec)};
   v1::JobStatus& status = job.status;
   status.set_state(v1::JOB_COMPLETED);
   status.set_submit_time(submitted);
@@ -61,7 +61,7 @@ JobRecord FinishedJob(uint32_t id, uint32_t user, int64_t submitted) {
   v1::Tres& cpus = *status.add_allocated_tres();
   cpus.set_name("cpu");
   cpus.set_count(4);
-  *status.mutable_requested_tres() = status.allocated_tres();
+  job.SetRequestedTres(status.allocated_tres());
   v1::Step& step = *status.add_steps();
   step.set_id("batch");
   step.set_state(v1::JOB_COMPLETED);

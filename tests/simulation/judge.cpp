@@ -80,7 +80,7 @@ void Judge::Check(const core::State& state) {
   int licenses = 0;
   for (const auto& [id, job] : state.jobs) {
     if (job.IsPending() || job.IsDone()) continue;
-    licenses += job.IsActive() && job.spec->has_licenses() ? 1 : 0;
+    licenses += job.IsActive() && !job.spec->licenses().empty() ? 1 : 0;
     for (const v1::NodeShare& share : job.status.shares()) {
       if (!share.released() && !loads[share.node()].Add(share))
         Fail(fmt::format("oversubscribed: job {} on {}", id, share.node()));

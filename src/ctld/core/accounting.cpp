@@ -115,6 +115,24 @@ void AddMeters(Accounting& accounting, Regime& regime) {
   regime.meters.insert(regime.meters.end(), others.begin(), others.end());
 }
 
+const Regime& FindRegime(const State& state, const auto& spec, const Partition* partition) {
+  Accounting& accounting = *state.accounting;
+  const accounts::Book& book = *accounting.book;
+  const v1::Association* association =
+      book.AssociationOf(std::string(spec.user()), std::string(spec.account()),
+                         partition != nullptr ? partition->name() : "");
+  const v1::Qos* qos =
+      book.FindQos(spec.qos().empty() ? accounts::kNormalQos : std::string_view(spec.qos()));
+  const auto [entry, is_new] = accounting.regimes.try_emplace({association, qos, partition});
+  Regime& regime = entry->second;
+  if (!is_new) return regime;
+  regime = {association, qos, partition != nullptr ? book.FindQos(partition->spec.qos()) : nullptr};
+  if (association == nullptr) return regime;
+  AddMeters(accounting, regime);
+  if (state.settings().enforce.limits) RuleBook(accounting, partition, regime).Gather();
+  return regime;
+}
+
 }  // namespace
 
 const Rule* Regime::Find(v1::Limit::Kind kind, size_t dimension) const {
@@ -147,19 +165,11 @@ Meter& Accounting::MeterOf(const v1::Qos& qos, std::string_view within) {
 }
 
 const Regime& RegimeOf(const State& state, const v1::JobSpec& spec, const Partition* partition) {
-  Accounting& accounting = *state.accounting;
-  const accounts::Book& book = *accounting.book;
-  const v1::Association* association = book.AssociationOf(
-      spec.user(), spec.account(), partition != nullptr ? partition->name() : "");
-  const v1::Qos* qos = book.FindQos(spec.qos().empty() ? accounts::kNormalQos : spec.qos());
-  const auto [entry, is_new] = accounting.regimes.try_emplace({association, qos, partition});
-  Regime& regime = entry->second;
-  if (!is_new) return regime;
-  regime = {association, qos, partition != nullptr ? book.FindQos(partition->spec.qos()) : nullptr};
-  if (association == nullptr) return regime;
-  AddMeters(accounting, regime);
-  if (state.settings().enforce.limits) RuleBook(accounting, partition, regime).Gather();
-  return regime;
+  return FindRegime(state, spec, partition);
+}
+
+const Regime& RegimeOf(const State& state, const PackedSpec& spec, const Partition* partition) {
+  return FindRegime(state, spec, partition);
 }
 
 const Regime& RegimeOf(const State& state, const JobRecord& job) {

@@ -86,6 +86,7 @@ inline bool UsesFairTree(const PrioritySettings& settings) {
 
 // Goes by the job's user, account and QOS. Valid until the accounts are next installed.
 const Regime& RegimeOf(const State& state, const v1::JobSpec& spec, const Partition* partition);
+const Regime& RegimeOf(const State& state, const PackedSpec& spec, const Partition* partition);
 // In the partition that it runs in, or else the first in which it has an association.
 const Regime& RegimeOf(const State& state, const JobRecord& job);
 

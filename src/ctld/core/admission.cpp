@@ -69,11 +69,9 @@ Refusal Unsatisfiable(const State& state, const v1::JobSpec& spec, const Terms& 
                                most.cores_per_socket(), most.threads_per_core()));
   }
 
-  v1::JobStatus shown;
-  ShowTerms(state, spec, terms, shown);
   std::vector<std::string> wanted{
       fmt::format("{} CPUs", terms.Cpus()),
-      FormatMemory(TresCount(shown.requested_tres(), "mem")) + " of memory"};
+      FormatMemory(TresCount(TresOf(state, spec, terms), "mem")) + " of memory"};
   for (const GresRequest& gres : terms.gres) {
     wanted.push_back(fmt::format("{} of {}{}{}", gres.count, gres.name,
                                  gres.type.empty() ? "" : ":", gres.type));
@@ -245,7 +243,8 @@ Status CheckFields(const v1::JobSpec& spec) {
 }
 
 Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::JobSpec& spec,
-             v1::JobStatus& status, std::vector<std::string>& hints) {
+             JobRecord& job, std::vector<std::string>& hints) {
+  v1::JobStatus& status = job.status;
   if (const Reservation* reservation = state.FindReservation(spec.reservation());
       reservation != nullptr && spec.partition().empty()) {
     spec.set_partition(reservation->stated().partition());
@@ -285,7 +284,7 @@ Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::Jo
     hints.push_back("the job will wait: " + Join(best->breach->refusal.hints(), "; "));
   if (best->excess) hints.push_back("the job will wait: " + Describe(state, *best->excess));
   if (best->maintenance != nullptr) hints.push_back(MaintenanceHint(state, *best->maintenance));
-  ShowTerms(state, spec, best->terms, status);
+  ShowTerms(state, spec, best->terms, job);
   status.set_partition(spec.partition());
   if (status.reservation() != spec.reservation()) status.set_reservation(spec.reservation());
   status.set_node_count(best->node_count);

@@ -10,10 +10,10 @@ enum class Occasion : uint8_t { kSubmission, kUpdate };
 // partition that its owner may use could hold it. A request that only breaks a partition's limit is
 // accepted, unless EnforcePartLimits says otherwise.
 //
-// Writes the partitions and the terms into `status`. It may put an alternate partition into
-// `spec`, and adds to `hints` what the caller would want to know.
+// Writes the partitions and the terms into the status of `job`. It may put an alternate partition
+// into `spec`, and adds to `hints` what the caller would want to know.
 Status Admit(const State& state, const Caller& caller, Occasion occasion, v1::JobSpec& spec,
-             v1::JobStatus& status, std::vector<std::string>& hints);
+             JobRecord& job, std::vector<std::string>& hints);
 
 // Whether each field makes sense by itself. Admit relies on it.
 Status CheckFields(const v1::JobSpec& spec);

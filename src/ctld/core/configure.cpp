@@ -108,9 +108,10 @@ void RestoreJobs(State& state, Snapshot& snapshot) {
     if (job.IsPending() && !job.notes.conditions().empty()) state.to_reconsider.insert(job.id);
   }
   state.last_job = std::max(state.last_job, snapshot.last_job);
+  state.receipts.reserve(snapshot.receipts.size());
   for (Receipt& receipt : snapshot.receipts) {
-    state.receipts.emplace(receipt.key, receipt.job);
-    state.receipt_order.push_back(std::move(receipt));
+    const Receipt& kept = state.receipt_order.emplace_back(std::move(receipt));
+    state.receipts.emplace(kept.key, kept.job);
   }
 }
 

@@ -16,10 +16,8 @@ constexpr uint32_t kMaxRequeues = 5;
 int WaitStatus(const v1::ExitStatus& exit) { return exit.code() << 8 | exit.signal(); }
 
 Variables Describe(const State& state, const Job& job, std::string_view context) {
-  v1::Job whole;
-  whole.set_id(Raw(job.id));
-  const v1::JobSpec& spec = *whole.mutable_spec() = *job.spec;
-  *whole.mutable_status() = job.status;
+  const v1::Job whole = MessageOf(job);
+  const v1::JobSpec& spec = whole.spec();
   Variables out;
   AddJobIdentity(whole, state.settings(), out);
   out.Set("SLURM_SCRIPT_CONTEXT", context);

@@ -171,13 +171,13 @@ Verdict Decide(Condition& condition, const Progress& progress, Time now) {
   return wanted ? Condition::FULFILLED : Condition::FAILED;
 }
 
-std::pair<uid_t, std::string> NameKey(const JobRecord& job) {
-  return {job.spec->uid(), job.spec->name()};
+bool IsSingleton(const JobRecord& job) {
+  return std::ranges::count(job.notes.conditions(), Condition::SINGLETON, &Condition::kind) > 0;
 }
 
 // The namesake that must end first: the nearest earlier one, or one that has already started.
 const Job* SingletonBlocker(const State& state, const Job& job) {
-  const std::set<JobId>& namesakes = state.namesakes.at(NameKey(job));
+  const std::set<JobId>& namesakes = NamesakesOf(state, job);
   const auto own = namesakes.find(job.id);
   if (own != namesakes.begin()) return state.FindJob(*std::prev(own));
   const auto started =
@@ -324,14 +324,28 @@ void WakeDependents(State& state, const JobRecord& job) {
 }
 
 void AddNamesake(State& state, const JobRecord& job) {
-  std::set<JobId>& namesakes = state.namesakes[NameKey(job)];
-  namesakes.insert(namesakes.end(), job.id);
+  const uid_t uid = job.spec->uid();
+  if (const auto names = state.namesakes.find(uid); names != state.namesakes.end()) {
+    names->second[std::string(job.spec->name())].insert(job.id);
+  } else if (IsSingleton(job)) {
+    auto& by_name = state.namesakes[uid];
+    for (const auto& [id, other] : state.jobs) {
+      if (!other.IsDone() && other.spec->uid() == uid)
+        by_name[std::string(other.spec->name())].insert(id);
+    }
+  }
 }
 
 void RemoveNamesake(State& state, const JobRecord& job) {
-  const auto namesakes = state.namesakes.find(NameKey(job));
+  const auto names = state.namesakes.find(job.spec->uid());
+  if (names == state.namesakes.end()) return;
+  const auto namesakes = names->second.find(job.spec->name());
   namesakes->second.erase(job.id);
-  if (namesakes->second.empty()) state.namesakes.erase(namesakes);
+  if (namesakes->second.empty()) names->second.erase(namesakes);
+}
+
+const std::set<JobId>& NamesakesOf(const State& state, const JobRecord& singleton) {
+  return state.namesakes.at(singleton.spec->uid()).at(std::string(singleton.spec->name()));
 }
 
 }  // namespace sluice::core

@@ -27,8 +27,11 @@ IndexSet TasksToJudgeApart(const State& state, const Job& job);
 // Has the jobs that wait for this one judged again, since it has started, ended or been renamed.
 void WakeDependents(State& state, const JobRecord& job);
 
-// Every job that is not done is listed by its owner and name, for `singleton`.
+// To be called for every job that is not done. A user's jobs are listed by name from their first
+// `singleton` on, since the list takes memory that most queues have no use for.
 void AddNamesake(State& state, const JobRecord& job);
 void RemoveNamesake(State& state, const JobRecord& job);
+// Itself among them.
+const std::set<JobId>& NamesakesOf(const State& state, const JobRecord& singleton);
 
 }  // namespace sluice::core

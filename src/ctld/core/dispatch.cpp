@@ -109,7 +109,7 @@ class JobStarter : public sched::Dispatcher {
   }
 
   Need NeedWith(const sched::Entry& entry, const sched::Placement& placement) const {
-    return NeedOf(state_, *state_.jobs.at(entry.rank.job).spec,
+    return NeedOf(state_, state_.jobs.at(entry.rank.job).spec->licenses(),
                   state_.inventory.partitions[entry.request.shape->partition], placement);
   }
 

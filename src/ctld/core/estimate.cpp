@@ -9,32 +9,32 @@
 namespace sluice::core {
 
 Result<v1::EstimateReply> EstimateStart(State& state, const JobRecord& job) {
-  ASSIGN_OR_RETURN(const std::vector<const Partition*> partitions, PartitionsOf(state, *job.spec));
+  const v1::JobSpec spec = job.spec->UnpackDemands();
+  ASSIGN_OR_RETURN(const std::vector<const Partition*> partitions, PartitionsOf(state, spec));
 
   std::optional<v1::EstimateReply> best;
   Refusal refusal(Error::kNodesUnavailable);
   for (const Partition* partition : partitions) {
-    const Result<Terms> terms = ResolveTerms(state, *job.spec, *partition);
-    if (!terms.ok() || !CheckAccess(state, *job.spec, *partition).ok()) continue;
+    const Result<Terms> terms = ResolveTerms(state, spec, *partition);
+    if (!terms.ok() || !CheckAccess(state, spec, *partition).ok()) continue;
     if (const std::optional<Breach> breach = CheckLimits(state, *terms)) {
       refusal = breach->refusal;
       continue;
     }
-    if (const auto excess = ExcessOfJob(*terms->regime, NeedOf(state, *job.spec, *terms))) {
+    if (const auto excess = ExcessOfJob(*terms->regime, NeedOf(state, spec, *terms))) {
       refusal = RefusalFor(state, *excess);
       continue;
     }
     ASSIGN_OR_RETURN(const std::vector<Option> options,
-                     OptionsOf(state, *job.spec, *terms, Duration{0}));
-    const sched::Rank rank{
-        sched::Rank::Precedence(!job.spec->reservation().empty(), partition->tier(),
-                                PriorityOf(state, job, *partition)),
-        job.id};
+                     OptionsOf(state, spec, *terms, Duration{0}));
+    const sched::Rank rank{sched::Rank::Precedence(!spec.reservation().empty(), partition->tier(),
+                                                   PriorityOf(state, job, *partition)),
+                           job.id};
     sched::Plan plan = state.planner->PlanBefore(rank, state.now);
     for (const Option& option : options) {
       const sched::Request request{&option.shape, terms->memory, LengthOf(terms->time_limit)};
       std::optional<sched::Placement> placement;
-      const Time from = std::max({state.now, FromUnix(job.spec->begin_time()), option.from});
+      const Time from = std::max({state.now, FromUnix(spec.begin_time()), option.from});
       if (from == state.now) placement = sched::FitNow(plan, request, state.inventory.all);
       if (!placement && !option.opportunistic) placement = sched::FitEarliest(plan, request, from);
       if (!placement || (best && best->start_time() <= ToUnix(placement->window.begin))) continue;

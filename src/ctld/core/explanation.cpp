@@ -24,7 +24,7 @@ constexpr size_t kMaxBlockers = 100;
 class Explainer {
  public:
   Explainer(const State& state, const Caller& caller, const Job& job, v1::Explanation& out)
-      : state_(state), caller_(caller), job_(job), out_(out) {}
+      : state_(state), caller_(caller), job_(job), spec_(job.spec->UnpackDemands()), out_(out) {}
 
   void Run() {
     // No change of its size helps a job that is not yet its turn.
@@ -69,7 +69,7 @@ class Explainer {
   }
 
   std::optional<Excess> ExcessIn(const Terms& terms) const {
-    if (const auto excess = ExcessNow(state_, *terms.regime, NeedOf(state_, *job_.spec, terms)))
+    if (const auto excess = ExcessNow(state_, *terms.regime, NeedOf(state_, spec_, terms)))
       return excess;
     // The planner has also tried it on actual nodes.
     for (const Bid& bid : job_.bids) {
@@ -117,8 +117,7 @@ class Explainer {
       if (condition.verdict() != records::Condition::UNFULFILLED) continue;
       std::vector<JobId> others = RecordsOf(state_, {JobId{condition.job_id()}});
       if (condition.kind() == records::Condition::SINGLETON) {
-        const std::set<JobId>& namesakes =
-            state_.namesakes.at({job_.spec->uid(), job_.spec->name()});
+        const std::set<JobId>& namesakes = NamesakesOf(state_, job_);
         others.assign(namesakes.begin(), namesakes.lower_bound(job_.id));
       }
       for (const JobId id : others) {
@@ -143,10 +142,10 @@ class Explainer {
   }
 
   Result<std::pair<Terms, std::vector<Option>>> Resolve(const Partition& partition) const {
-    RETURN_IF_REFUSED(CheckAccess(state_, *job_.spec, partition));
-    ASSIGN_OR_RETURN(Terms terms, ResolveTerms(state_, *job_.spec, partition));
+    RETURN_IF_REFUSED(CheckAccess(state_, spec_, partition));
+    ASSIGN_OR_RETURN(Terms terms, ResolveTerms(state_, spec_, partition));
     const Duration waited = state_.now - FromUnix(job_.status.eligible_time());
-    ASSIGN_OR_RETURN(std::vector<Option> options, OptionsOf(state_, *job_.spec, terms, waited));
+    ASSIGN_OR_RETURN(std::vector<Option> options, OptionsOf(state_, spec_, terms, waited));
     return std::pair(std::move(terms), std::move(options));
   }
 
@@ -165,7 +164,8 @@ class Explainer {
     const auto resolved = Resolve(*partition);
     if (!resolved.ok()) return AddLimit(ReasonFor(resolved.refusal()), resolved.refusal());
     const auto& [terms, options] = *resolved;
-    if (const std::optional<Breach> breach = CheckStanding(state_, job_, terms))
+    if (const std::optional<Breach> breach =
+            CheckStanding(state_, spec_, job_.status.boosted(), terms))
       return AddLimit(breach->reason, breach->refusal);
     if (const std::optional<Excess> excess = ExcessIn(terms)) return AddLimit(*excess);
 
@@ -286,7 +286,7 @@ class Explainer {
       Blocker& out = *out_.add_blocking_jobs();
       out.set_job_id(Raw(id));
       out.set_role(blocking.role);
-      out.set_user(other->spec->user());
+      *out.mutable_user() = other->spec->user();
       out.set_start_time(other->IsActive() ? other->status.start_time()
                                            : ToUnix(blocking.window.begin));
       out.set_end_time(ToUnix(end));
@@ -297,6 +297,7 @@ class Explainer {
   const State& state_;
   const Caller& caller_;
   const Job& job_;
+  const v1::JobSpec spec_;
   v1::Explanation& out_;
   std::map<JobId, Blocking> blockers_;
 };

@@ -4,6 +4,27 @@
 
 namespace sluice::core {
 
+TresList JobRecord::RequestedTres() const {
+  v1::JobStatus holder;
+  holder.ParseFromString(packed_tres);
+  return std::move(*holder.mutable_requested_tres());
+}
+
+void JobRecord::SetRequestedTres(TresList tres) {
+  v1::JobStatus holder;
+  holder.mutable_requested_tres()->Swap(&tres);
+  packed_tres = holder.SerializeAsString();
+}
+
+v1::Job MessageOf(const JobRecord& job) {
+  v1::Job message;
+  message.set_id(Raw(job.id));
+  *message.mutable_spec() = job.spec->Unpack();
+  *message.mutable_status() = job.status;
+  *message.mutable_status()->mutable_requested_tres() = job.RequestedTres();
+  return message;
+}
+
 void Fate::Add(const v1::JobStatus& status) {
   is_array = status.has_array();
   IndexSet& outcome = status.state() == v1::JOB_COMPLETED ? succeeded : failed;

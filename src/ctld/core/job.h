@@ -12,6 +12,7 @@
 #include "common/job/job_state.h"
 #include "common/notation/index_set.h"
 #include "ctld/core/meter.h"
+#include "ctld/core/packed_spec.h"
 #include "ctld/sched/queue.h"
 #include "sluice/store/records.pb.h"
 #include "sluice/v1/job.pb.h"
@@ -23,13 +24,21 @@ using sched::NodeIndex;
 // In place of a node that is no longer configured.
 inline constexpr NodeIndex kNoNode = UINT32_MAX;
 
+using TresList = google::protobuf::RepeatedPtrField<v1::Tres>;
+
 // The part of a job that is stored.
 struct JobRecord {
   JobId id{};
   // Never changed in place: the tasks of an array share it, and so does the store's thread.
-  std::shared_ptr<const v1::JobSpec> spec;
+  std::shared_ptr<const PackedSpec> spec;
+  // Without `requested_tres`, which would double its size.
   v1::JobStatus status;
   records::JobNotes notes;
+  // The bytes of a v1::JobStatus that has just that field.
+  std::string packed_tres;
+
+  TresList RequestedTres() const;
+  void SetRequestedTres(TresList tres);
 
   bool IsPending() const { return status.state() == v1::JOB_PENDING; }
   bool IsRunning() const { return status.state() == v1::JOB_RUNNING; }
@@ -98,6 +107,9 @@ struct Array {
 
   bool IsDone() const { return pending.empty() && started == 0; }
 };
+
+// With the whole request and the whole status.
+v1::Job MessageOf(const JobRecord& job);
 
 // The indexes of an array that a record stands for.
 IndexSet TasksOf(const v1::ArrayStatus& array);

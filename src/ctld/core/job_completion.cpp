@@ -21,9 +21,9 @@ int64_t StartOf(const v1::JobStatus& status) {
   return status.start_time() != 0 ? status.start_time() : status.end_time();
 }
 
-std::string TresText(const v1::JobStatus& status) {
+std::string TresText(const TresList& list) {
   std::vector<std::string> items;
-  for (const v1::Tres& tres : status.requested_tres()) {
+  for (const v1::Tres& tres : list) {
     items.push_back(
         fmt::format("{}={}{}", tres.name(), tres.count(), tres.name() == "mem" ? "M" : ""));
   }
@@ -31,7 +31,7 @@ std::string TresText(const v1::JobStatus& status) {
 }
 
 std::string Line(const Settings& settings, const Job& job) {
-  const v1::JobSpec& spec = *job.spec;
+  const v1::JobSpec spec = job.spec->Unpack();
   const v1::JobStatus& status = job.status;
   const bool ran = !status.shares().empty();
   std::string line;
@@ -53,7 +53,7 @@ std::string Line(const Settings& settings, const Job& job) {
   add("ProcCnt", ran ? status.cpus() : 0);
   add("WorkDir", spec.work_dir());
   add("ReservationName", status.reservation());
-  add("Tres", TresText(status));
+  add("Tres", TresText(job.RequestedTres()));
   add("Account", spec.account());
   add("QOS", spec.qos());
   add("WcKey", spec.wckey());
@@ -77,7 +77,7 @@ std::string Line(const Settings& settings, const Job& job) {
 }
 
 std::vector<std::string> Environment(const Settings& settings, const Job& job) {
-  const v1::JobSpec& spec = *job.spec;
+  const v1::JobSpec spec = job.spec->Unpack();
   const v1::JobStatus& status = job.status;
   Variables out;
   out.Set("ACCOUNT", spec.account());

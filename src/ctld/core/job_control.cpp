@@ -30,11 +30,11 @@ void Cancel(State& state, const Caller& caller, Job& job) {
 // Deals out anew the places in the queue that a user's jobs of one kind have, so that nobody else's
 // job is passed.
 void MoveToTop(State& state, const std::vector<JobId>& chosen) {
-  const v1::JobSpec& like = *state.jobs.at(chosen.front()).spec;
+  const PackedSpec& like = *state.jobs.at(chosen.front()).spec;
   std::vector<Job*> jobs;
   for (auto& [id, job] : state.jobs) {
-    const v1::JobSpec& spec = *job.spec;
-    if (job.IsPending() && job.status.priority() > 0 && !spec.has_priority() &&
+    const PackedSpec& spec = *job.spec;
+    if (job.IsPending() && job.status.priority() > 0 && spec.priority() == 0 &&
         spec.uid() == like.uid() && spec.partition() == like.partition() &&
         spec.account() == like.account() && spec.qos() == like.qos()) {
       jobs.push_back(&job);
@@ -66,14 +66,14 @@ void MoveToTop(State& state, const std::vector<JobId>& chosen) {
 }  // namespace
 
 v1::JobStatus::Hold HoldBy(const Caller& caller, const JobRecord& job, bool as_user) {
-  if (caller.is_operator || (caller.Oversees(*job.spec) && caller.uid != job.spec->uid()))
+  if (caller.is_operator || (caller.Oversees(job) && caller.uid != job.spec->uid()))
     return as_user ? v1::JobStatus::HOLD_USER : v1::JobStatus::HOLD_ADMIN;
   return job.status.hold() == v1::JobStatus::HOLD_ADMIN ? v1::JobStatus::HOLD_ADMIN
                                                         : v1::JobStatus::HOLD_USER;
 }
 
 Status CheckRelease(const Caller& caller, const JobRecord& job) {
-  if (job.status.hold() != v1::JobStatus::HOLD_ADMIN || caller.Oversees(*job.spec)) return {};
+  if (job.status.hold() != v1::JobStatus::HOLD_ADMIN || caller.Oversees(job)) return {};
   return Refusal(Error::kAccessDenied).Hint("an operator put the job on hold");
 }
 
@@ -164,8 +164,8 @@ Result<v1::JobOutcomes> SuspendJobs(State& state, const Caller& caller,
   return ActOnJobs(state, caller, filter,
                    {.check =
                         [&](const Job& job) {
-                          return caller.Oversees(*job.spec) ? CheckActive(job)
-                                                            : Refusal(Error::kAccessDenied);
+                          return caller.Oversees(job) ? CheckActive(job)
+                                                      : Refusal(Error::kAccessDenied);
                         },
                     .apply = [&](Job& job) { SuspendJob(state, job, false); }});
 }
@@ -173,7 +173,7 @@ Result<v1::JobOutcomes> SuspendJobs(State& state, const Caller& caller,
 Result<v1::JobOutcomes> ResumeJobs(State& state, const Caller& caller,
                                    const v1::JobFilter& filter) {
   const auto check = [&](const Job& job) -> Status {
-    if (!caller.Oversees(*job.spec)) return Refusal(Error::kAccessDenied);
+    if (!caller.Oversees(job)) return Refusal(Error::kAccessDenied);
     RETURN_IF_REFUSED(CheckActive(job));
     return Unless(!job.IsSuspended(), Error::kJobNotSuspended);
   };

@@ -9,13 +9,13 @@ v1::JobEvent EventOf(const JobRecord& job, Time now) {
   event.set_time(ToUnix(now));
   event.mutable_job()->set_id(Raw(job.id));
   v1::JobSpec& spec = *event.mutable_job()->mutable_spec();
-  spec.set_name(job.spec->name());
+  *spec.mutable_name() = job.spec->name();
   spec.set_uid(job.spec->uid());
   spec.set_gid(job.spec->gid());
-  spec.set_user(job.spec->user());
-  if (!job.spec->account().empty()) spec.set_account(job.spec->account());
-  if (!job.spec->qos().empty()) spec.set_qos(job.spec->qos());
-  if (!job.spec->wckey().empty()) spec.set_wckey(job.spec->wckey());
+  *spec.mutable_user() = job.spec->user();
+  if (!job.spec->account().empty()) *spec.mutable_account() = job.spec->account();
+  if (!job.spec->qos().empty()) *spec.mutable_qos() = job.spec->qos();
+  if (!job.spec->wckey().empty()) *spec.mutable_wckey() = job.spec->wckey();
   const v1::JobStatus& from = job.status;
   v1::JobStatus& status = *event.mutable_job()->mutable_status();
   status.set_state(from.state());

@@ -52,18 +52,26 @@ Result<JobFilter> JobFilter::Create(v1::JobFilter filter) {
   return result;
 }
 
-bool JobFilter::Matches(const v1::JobSpec& spec, const v1::JobStatus& status) const {
-  const auto same = [](std::string_view value) {
-    return [value](const std::string& item) { return EqualsIgnoringCase(item, value); };
+template <typename Spec>
+bool JobFilter::Matches(const Spec& spec, const v1::JobStatus& status) const {
+  // A field is only looked up if its list has items.
+  const auto is_wckey = [&](std::string_view item) {
+    const std::string_view own = spec.wckey();
+    return item == own || (own.starts_with('*') && item == own.substr(1));
   };
-  return Among(filter_.uids(), spec.uid()) && Among(filter_.gids(), spec.gid()) &&
-         Among(filter_.names(), spec.name()) &&
-         (Among(filter_.wckeys(), spec.wckey()) ||
-          (spec.wckey().starts_with('*') && Among(filter_.wckeys(), spec.wckey().substr(1)))) &&
+  const auto is_qos = [&](std::string_view item) {
+    const std::string_view own = spec.qos();
+    return EqualsIgnoringCase(item, own.empty() ? "normal" : own);
+  };
+  return AnyOrEmpty(filter_.uids(), [&](uint32_t uid) { return uid == spec.uid(); }) &&
+         AnyOrEmpty(filter_.gids(), [&](uint32_t gid) { return gid == spec.gid(); }) &&
+         AnyOrEmpty(filter_.names(), [&](std::string_view name) { return name == spec.name(); }) &&
+         AnyOrEmpty(filter_.wckeys(), is_wckey) &&
          Among(filter_.reservations(), status.reservation()) &&
-         AnyOrEmpty(filter_.accounts(), same(spec.account())) &&
-         AnyOrEmpty(filter_.qos(),
-                    same(spec.qos().empty() ? std::string_view("normal") : spec.qos())) &&
+         AnyOrEmpty(
+             filter_.accounts(),
+             [&](std::string_view name) { return EqualsIgnoringCase(name, spec.account()); }) &&
+         AnyOrEmpty(filter_.qos(), is_qos) &&
          AnyOrEmpty(
              filter_.partitions(),
              [&](const std::string& name) { return ListContains(status.partition(), name); }) &&
@@ -73,6 +81,9 @@ bool JobFilter::Matches(const v1::JobSpec& spec, const v1::JobStatus& status) co
             return nodes_.contains(share.node());
           }));
 }
+
+template bool JobFilter::Matches(const v1::JobSpec&, const v1::JobStatus&) const;
+template bool JobFilter::Matches(const PackedSpec&, const v1::JobStatus&) const;
 
 bool JobFilter::MatchesState(v1::JobState state) const { return Among(filter_.states(), state); }
 

@@ -29,8 +29,9 @@ class JobFilter {
   const v1::JobFilter& message() const { return filter_; }
   const std::vector<Reference>& references() const { return references_; }
 
-  // Every list but `jobs` and `states`.
-  bool Matches(const v1::JobSpec& spec, const v1::JobStatus& status) const;
+  // Every list but `jobs` and `states`. `Spec` is v1::JobSpec or PackedSpec.
+  template <typename Spec>
+  bool Matches(const Spec& spec, const v1::JobStatus& status) const;
 
   bool MatchesState(v1::JobState state) const;
 

@@ -29,8 +29,9 @@ namespace {
 using Terminate = v1::NodeOrder::Terminate;
 
 void ShowTermsIn(const State& state, Job& job, const Partition& partition) {
-  const Result<Terms> terms = ResolveTerms(state, *job.spec, partition);
-  if (terms.ok()) ShowTerms(state, *job.spec, *terms, job.status);
+  const v1::JobSpec spec = job.spec->UnpackDemands();
+  const Result<Terms> terms = ResolveTerms(state, spec, partition);
+  if (terms.ok()) ShowTerms(state, spec, *terms, job);
 }
 
 void AddBatchStep(const Settings& settings, Job& job) {
@@ -106,8 +107,8 @@ void BeginNextAttempt(State& state, Job& job) {
   next.set_hold(job.status.hold());
   next.set_boosted(job.status.boosted());
   next.set_submit_time(ToUnix(state.now));
-  next.set_partition(job.spec->partition());
-  next.set_reservation(job.spec->reservation());
+  *next.mutable_partition() = job.spec->partition();
+  *next.mutable_reservation() = job.spec->reservation();
   next.set_admin_comment(job.status.admin_comment());
   // These say why the last attempt failed, for as long as the job waits.
   next.set_failed_node(job.status.failed_node());
@@ -116,6 +117,7 @@ void BeginNextAttempt(State& state, Job& job) {
   if (job.status.has_het()) *next.mutable_het() = job.status.het();
   const Partition* partition = state.inventory.FindPartition(job.status.partition());
   job.status = std::move(next);
+  job.SetRequestedTres({});
   if (partition != nullptr) ShowTermsIn(state, job, *partition);
   job.nodes.clear();
   if (!job.notes.run().requeue_at_once())
@@ -243,8 +245,9 @@ void Reconsider(State& state, Job& job) {
       SendMail(state, job, v1::JobSpec::MAIL_INVALID_DEPEND);
     job.notes.set_invalid_dependency_mailed(true);
     const Settings& settings = state.settings();
-    const bool kill = job.spec->has_kill_on_invalid_dependency()
-                          ? job.spec->kill_on_invalid_dependency()
+    const v1::JobSpec spec = job.spec->UnpackDemands();
+    const bool kill = spec.has_kill_on_invalid_dependency()
+                          ? spec.kill_on_invalid_dependency()
                           : settings.dependency_parameters.Has("kill_invalid_depend") ||
                                 settings.scheduler_parameters.Has("kill_invalid_depend");
     if (kill) return EndJob(state, job, {.reason = "DependencyNeverSatisfied"});
@@ -406,12 +409,13 @@ void PreemptJob(State& state, Job& job) {
   const int64_t end = ToUnix(state.now + grace);
   if (job.status.end_time() == 0 || end < job.status.end_time()) job.status.set_end_time(end);
   const Settings& settings = state.settings();
+  const v1::JobSpec spec = job.spec->UnpackDemands();
   const bool own_signal =
-      job.spec->has_warning() && (settings.preempt.parameters.Has("send_user_signal") ||
-                                  settings.slurmctld_parameters.Has("preempt_send_user_signal"));
+      spec.has_warning() && (settings.preempt.parameters.Has("send_user_signal") ||
+                             settings.slurmctld_parameters.Has("preempt_send_user_signal"));
   v1::NodeOrder order = OrderFor(job);
-  order.mutable_signal()->set_signal(own_signal ? job.spec->warning().signal() : SIGTERM);
-  if (own_signal && job.spec->warning().batch())
+  order.mutable_signal()->set_signal(own_signal ? spec.warning().signal() : SIGTERM);
+  if (own_signal && spec.warning().batch())
     order.mutable_signal()->set_target(v1::SignalRequest::TARGET_BATCH);
   job.notes.mutable_run()->set_warned(job.notes.run().warned() || own_signal);
   SendToNodes(state, job, order);

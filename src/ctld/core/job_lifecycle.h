@@ -71,7 +71,8 @@ void SetReservationEnd(State& state, Job& job, int64_t end);
 void HoldJob(Job& job, v1::JobStatus::Hold hold, std::string reason = "");
 
 inline bool MayRequeue(const Settings& settings, const JobRecord& job) {
-  return job.spec->has_requeue() ? job.spec->requeue() : settings.job_requeue;
+  const v1::JobSpec spec = job.spec->UnpackDemands();
+  return spec.has_requeue() ? spec.requeue() : settings.job_requeue;
 }
 
 }  // namespace sluice::core

@@ -14,10 +14,11 @@ constexpr int kPageSize = 1000;
 constexpr int kMaxLooksPerPage = 20'000;
 
 void CopyBrief(const Job& job, v1::Job& out) {
+  out.set_id(Raw(job.id));
   v1::JobSpec& spec = *out.mutable_spec();
-  spec.set_name(job.spec->name());
+  *spec.mutable_name() = job.spec->name();
   spec.set_uid(job.spec->uid());
-  spec.set_user(job.spec->user());
+  *spec.mutable_user() = job.spec->user();
   const v1::JobStatus& from = job.status;
   v1::JobStatus& status = *out.mutable_status();
   status.set_state(from.state());
@@ -114,12 +115,10 @@ std::string ReasonOf(const State& state, const Job& job) {
 }
 
 void DescribeJob(const State& state, const Job& job, bool brief, v1::Job& out) {
-  out.set_id(Raw(job.id));
   if (brief) {
     CopyBrief(job, out);
   } else {
-    *out.mutable_spec() = *job.spec;
-    *out.mutable_status() = job.status;
+    out = MessageOf(job);
   }
   out.mutable_status()->set_reason(ReasonOf(state, job));
   FillOutlook(state, job, brief, out);

@@ -26,8 +26,8 @@ constexpr std::pair<Spec::MailEvent, int> kTimeLimitMails[] = {
 
 // The first moment at which a pending job could no longer end by its deadline.
 Time DeadlineMissed(const Job& job) {
-  const Spec& spec = *job.spec;
-  if (spec.deadline() == 0) return kNever;
+  if (job.spec->deadline() == 0) return kNever;
+  const Spec spec = job.spec->UnpackDemands();
   const uint32_t least = spec.time_min() > 0     ? spec.time_min()
                          : spec.has_time_limit() ? job.status.time_limit()
                                                  : 1;
@@ -39,7 +39,7 @@ Time WarningTime(const Job& job) {
     return kNever;
   // The script gets a moment to set its trap, however short the time limit is.
   constexpr int64_t kLeastRun = 2;
-  return FromUnix(std::max(job.status.end_time() - job.spec->warning().seconds(),
+  return FromUnix(std::max(job.status.end_time() - job.spec->UnpackDemands().warning().seconds(),
                            job.status.start_time() + kLeastRun));
 }
 
@@ -68,7 +68,8 @@ Time NextWake(const State& state, const Job& job) {
     for (const records::Condition& condition : job.notes.conditions())
       if_ahead(FromUnix(condition.due_time()));
     if (job.spec->max_switches() > 0)
-      if_ahead(FromUnix(job.status.eligible_time()) + SwitchWait(state.settings(), *job.spec));
+      if_ahead(FromUnix(job.status.eligible_time()) +
+               SwitchWait(state.settings(), job.spec->UnpackDemands()));
   } else if (job.IsRunning()) {
     next = std::min({KillTime(state, job), WarningTime(job), NextStepWake(job)});
     for (const auto& [event, percent] : kTimeLimitMails)
@@ -89,9 +90,9 @@ void WakeRunning(State& state, Job& job) {
   if (WarningTime(job) <= state.now) {
     run.set_warned(true);
     v1::NodeOrder order = OrderFor(job);
-    order.mutable_signal()->set_signal(job.spec->warning().signal());
-    if (job.spec->warning().batch())
-      order.mutable_signal()->set_target(v1::SignalRequest::TARGET_BATCH);
+    const Spec::Warning warning = job.spec->UnpackDemands().warning();
+    order.mutable_signal()->set_signal(warning.signal());
+    if (warning.batch()) order.mutable_signal()->set_target(v1::SignalRequest::TARGET_BATCH);
     SendToNodes(state, job, order);
   }
   state.Touch(job);

@@ -57,7 +57,7 @@ Result<std::optional<uint32_t>> NewTimeLimit(const Caller& caller, const Job& jo
     return std::optional<uint32_t>();
   }
   if (limit < 1 || limit > kUnlimited) return Refusal(Error::kInvalidTimeLimit);
-  if (limit > status.time_limit() && !caller.Oversees(*job.spec)) {
+  if (limit > status.time_limit() && !caller.Oversees(job)) {
     return Refusal(Error::kAccessDenied).Hint("only an operator may lengthen a time limit");
   }
   return std::optional<uint32_t>(limit);
@@ -90,7 +90,7 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
   if (reschedules && !job.IsPending()) return Refusal(Error::kJobNotPending);
 
   JobRecord revised = job;
-  Spec spec = *job.spec;
+  Spec spec = job.spec->Unpack();
   spec.MergeFrom(changes);
   if (changes.has_min_nodes() && !changes.has_max_nodes()) spec.clear_max_nodes();
   if (time_limit) spec.set_time_limit(*time_limit);
@@ -111,11 +111,11 @@ Result<JobRecord> Revise(const State& state, const Caller& caller, const Job& jo
   RETURN_IF_REFUSED(CheckFields(spec));
   if (job.IsPending() && (reschedules || time_limit)) {
     std::vector<std::string> hints;
-    RETURN_IF_REFUSED(Admit(state, caller, Occasion::kUpdate, spec, revised.status, hints));
+    RETURN_IF_REFUSED(Admit(state, caller, Occasion::kUpdate, spec, revised, hints));
   }
   if (changes.has_dependency())
     RETURN_IF_REFUSED(SetDependency(state, changes.dependency(), revised));
-  revised.spec = std::make_shared<const Spec>(std::move(spec));
+  revised.spec = std::make_shared<const PackedSpec>(spec);
   if (reschedules) {
     RETURN_IF_REFUSED(
         CheckSubmitLimits(state, RegimeOf(state, revised), job.tally.submitted, job.tally.regime));

@@ -24,11 +24,11 @@ std::string SubjectOf(const Reservation& reservation) {
 }
 
 void Amend(const v1::AmendRequest& request, JobRecord& job) {
-  auto spec = std::make_shared<v1::JobSpec>(*job.spec);
-  if (request.has_comment()) spec->set_comment(request.comment());
-  if (request.has_extra()) spec->set_extra(request.extra());
-  if (request.has_wckey()) spec->set_wckey(ToLower(request.wckey()));
-  job.spec = std::move(spec);
+  v1::JobSpec spec = job.spec->Unpack();
+  if (request.has_comment()) spec.set_comment(request.comment());
+  if (request.has_extra()) spec.set_extra(request.extra());
+  if (request.has_wckey()) spec.set_wckey(ToLower(request.wckey()));
+  job.spec = std::make_shared<const PackedSpec>(spec);
   if (request.has_admin_comment()) job.status.set_admin_comment(request.admin_comment());
   if (request.has_system_comment()) job.status.set_system_comment(request.system_comment());
   if (!request.has_derived_exit()) return;

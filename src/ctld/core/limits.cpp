@@ -94,9 +94,7 @@ std::pair<Time, const Rule*> Exhaustion(const State& state, const Job& job) {
 }  // namespace
 
 Need NeedOf(const State& state, const v1::JobSpec& spec, const Terms& terms) {
-  v1::JobStatus shown;
-  ShowTerms(state, spec, terms, shown);
-  Need need{AmountsOf(state, shown.requested_tres())};
+  Need need{AmountsOf(state, TresOf(state, spec, terms))};
   need.length = LengthOf(spec.time_min() > 0 ? spec.time_min() : terms.time_limit);
   const int64_t nodes =
       std::min(terms.layout.max_nodes, std::max(terms.Tasks(), terms.layout.min_nodes));
@@ -104,9 +102,9 @@ Need NeedOf(const State& state, const v1::JobSpec& spec, const Terms& terms) {
   return need;
 }
 
-Need NeedOf(const State& state, const v1::JobSpec& spec, const Partition& partition,
+Need NeedOf(const State& state, std::string_view licenses, const Partition& partition,
             const sched::Placement& placement) {
-  Need need{AmountsOf(state, TresOf(state, partition, placement.grants, spec.licenses()))};
+  Need need{AmountsOf(state, TresOf(state, partition, placement.grants, licenses))};
   need.length = placement.window.end - placement.window.begin;
   need.per_node.resize(need.amounts.size());
   for (const sched::Grant& grant : placement.grants) {

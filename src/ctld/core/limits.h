@@ -12,7 +12,7 @@ namespace sluice::core {
 
 // The least that a job with these terms takes, or what it takes with a placement.
 Need NeedOf(const State& state, const v1::JobSpec& spec, const Terms& terms);
-Need NeedOf(const State& state, const v1::JobSpec& spec, const Partition& partition,
+Need NeedOf(const State& state, std::string_view licenses, const Partition& partition,
             const sched::Placement& placement);
 
 // The first limit on one job that it breaks.

@@ -36,8 +36,8 @@ std::string Heading(const Job& job, bool summary) {
 }  // namespace
 
 void SendMail(State& state, const Job& job, Spec::MailEvent event) {
-  const Spec& spec = *job.spec;
-  if (spec.mail_events() == 0) return;
+  if (job.spec->mail_events() == 0) return;
+  const Spec spec = job.spec->Unpack();
   const bool summary = job.InArray() && (spec.mail_events() & Spec::MAIL_ARRAY_TASKS) == 0;
   v1::JobState outcome = job.status.state();
   v1::ExitStatus exit = job.status.exit();

@@ -116,13 +116,13 @@ Status CheckUsageThreshold(const State& state, const Regime& regime) {
             regime.qos->usage_threshold(), accounts::Label(*regime.association), share);
 }
 
-std::optional<Breach> CheckStanding(const State& state, const JobRecord& job, const Terms& terms) {
-  if (Status status = CheckMembership(state, *job.spec, *terms.regime, job.status.boosted());
-      !status.ok()) {
+std::optional<Breach> CheckStanding(const State& state, const v1::JobSpec& spec, bool boosted,
+                                    const Terms& terms) {
+  if (Status status = CheckMembership(state, spec, *terms.regime, boosted); !status.ok()) {
     const bool of_qos = status.refusal().error() == Error::kInvalidQos;
     return Breach{of_qos ? "InvalidQOS" : "InvalidAccount", std::move(status).refusal()};
   }
-  if (const Status status = CheckAccess(state, *job.spec, *terms.partition); !status.ok())
+  if (const Status status = CheckAccess(state, spec, *terms.partition); !status.ok())
     return Breach{ReasonFor(status.refusal()), status.refusal()};
   if (const Status status = CheckUsageThreshold(state, *terms.regime); !status.ok())
     return Breach{"QOSUsageThreshold", status.refusal()};

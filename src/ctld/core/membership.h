@@ -15,7 +15,8 @@ Status CheckMembership(const State& state, const v1::JobSpec& spec, const Regime
 
 // What keeps a job that was once accepted from running in a partition now, but for the limits of
 // its association and QOS.
-std::optional<Breach> CheckStanding(const State& state, const JobRecord& job, const Terms& terms);
+std::optional<Breach> CheckStanding(const State& state, const v1::JobSpec& spec, bool boosted,
+                                    const Terms& terms);
 
 // UsageThreshold, where the association's fair share has fallen below it.
 Status CheckUsageThreshold(const State& state, const Regime& regime);

@@ -26,14 +26,6 @@ Time EndByLimit(const State& state, const JobRecord& job) {
   return extra == kUnlimited ? sched::kNever : end + Minutes{extra};
 }
 
-v1::Job MessageOf(const JobRecord& job) {
-  v1::Job message;
-  message.set_id(Raw(job.id));
-  *message.mutable_spec() = *job.spec;
-  *message.mutable_status() = job.status;
-  return message;
-}
-
 }  // namespace
 
 void Send(State& state, const Node& node, v1::NodeOrder order) {

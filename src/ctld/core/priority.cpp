@@ -19,8 +19,9 @@ double SizeFactor(const State& state, const JobRecord& job) {
   const PrioritySettings& settings = state.settings().priority;
   const auto all_cpus = static_cast<double>(state.inventory.total_cpus);
   const auto all_nodes = static_cast<double>(state.inventory.nodes.size());
-  const auto cpus = static_cast<double>(TresCount(job.status.requested_tres(), "cpu"));
-  const auto nodes = static_cast<double>(TresCount(job.status.requested_tres(), "node"));
+  const TresList requested = job.RequestedTres();
+  const auto cpus = static_cast<double>(TresCount(requested, "cpu"));
+  const auto nodes = static_cast<double>(TresCount(requested, "node"));
   if (settings.flags.Has("SMALL_RELATIVE_TO_TIME")) {
     const double size = std::max(Ratio(cpus, all_cpus), Ratio(nodes, all_nodes));
     const double factor = size / std::max(job.status.time_limit(), 1U);
@@ -48,7 +49,10 @@ PriorityFactors FactorsOf(const State& state, const JobRecord& job, const Partit
     return raw ? value : Ratio(value, highest);
   };
   const Accounting& accounting = *state.accounting;
-  const Regime& regime = RegimeOf(state, *job.spec, &partition);
+  static const Regime none;
+  const bool by_account =
+      settings.weight_assoc > 0 || settings.weight_fair_share > 0 || settings.weight_qos > 0;
+  const Regime& regime = by_account ? RegimeOf(state, *job.spec, &partition) : none;
   if (settings.weight_assoc > 0 && regime.association != nullptr) {
     factors.association = normalized("NO_NORMAL_ASSOC", regime.association->effective().priority(),
                                      accounting.highest_association_priority);
@@ -64,8 +68,9 @@ PriorityFactors FactorsOf(const State& state, const JobRecord& job, const Partit
       highest = std::max(highest, other.job_factor());
     factors.partition = normalized("NO_NORMAL_PART", partition.job_factor(), highest);
   }
+  const TresList requested = settings.weight_tres.empty() ? TresList{} : job.RequestedTres();
   for (const auto& [name, weight] : settings.weight_tres) {
-    factors.tres[name] = Ratio(static_cast<double>(TresCount(job.status.requested_tres(), name)),
+    factors.tres[name] = Ratio(static_cast<double>(TresCount(requested, name)),
                                static_cast<double>(TresCount(partition.tres, name)));
   }
   return factors;

@@ -63,12 +63,13 @@ void SetEligibleTime(State& state, Job& job, std::string_view ineligibility) {
 // Returns why the job cannot run in the partition, or adds its entries for it.
 std::string_view AddEntries(State& state, Job& job, const Partition& partition,
                             std::vector<sched::Entry>& entries) {
-  const v1::JobSpec& spec = *job.spec;
+  const v1::JobSpec spec = job.spec->UnpackDemands();
   if (partition.spec.state() == v1::PartitionSpec::DOWN) return "PartitionDown";
   if (partition.spec.state() == v1::PartitionSpec::INACTIVE) return "PartitionInactive";
   const Result<Terms> terms = ResolveTerms(state, spec, partition);
   if (!terms.ok()) return "BadConstraints";
-  if (const std::optional<Breach> breach = CheckStanding(state, job, *terms)) return breach->reason;
+  if (const std::optional<Breach> breach = CheckStanding(state, spec, job.status.boosted(), *terms))
+    return breach->reason;
   const Regime& regime = *terms->regime;
   Bid bid;
   if (!regime.rules.empty()) {

@@ -113,12 +113,12 @@ void RemoveReservation(State& state, const std::string& name) {
     if (!job.IsPending() || !Names(job, name)) continue;
     std::vector<std::string_view> others = SplitList(job.spec->reservation());
     std::erase(others, name);
-    auto spec = std::make_shared<v1::JobSpec>(*job.spec);
-    spec->set_reservation(Join(others));
-    job.status.set_reservation(spec->reservation());
+    v1::JobSpec spec = job.spec->Unpack();
+    spec.set_reservation(Join(others));
+    job.status.set_reservation(spec.reservation());
     if (others.empty() && !gone.Has(v1::RESERVATION_NO_HOLD_JOBS_AFTER))
       HoldJob(job, v1::JobStatus::HOLD_USER, "ReservationDeleted");
-    job.spec = std::move(spec);
+    job.spec = state.specs.Share(spec);
     state.Touch(job);
     Enqueue(state, job);
   }

@@ -23,9 +23,9 @@ void AddPriorities(const State& state, const JobFilter& filter, const Job& job,
     v1::PriorityPage::Entry& entry = *page.add_entries();
     entry.set_job_id(Raw(job.id));
     entry.set_partition(partition->name());
-    entry.set_user(job.spec->user());
-    entry.set_account(job.spec->account());
-    entry.set_qos(job.spec->qos());
+    *entry.mutable_user() = job.spec->user();
+    *entry.mutable_account() = job.spec->account();
+    *entry.mutable_qos() = job.spec->qos();
     entry.set_priority(PriorityOf(state, job, *partition));
     entry.set_site(job.notes.site_factor());
     entry.set_nice(static_cast<int32_t>(job.spec->nice() - job.notes.priority_shift()));

@@ -29,7 +29,7 @@ bool StartsNow(const State& state, const Spec& spec, sched::Plan& plan) {
       if (option.from > state.now) continue;
       const auto placement = sched::FitNow(plan, request, state.inventory.all);
       if (placement &&
-          !ExcessNow(state, *terms->regime, NeedOf(state, spec, *partition, *placement)))
+          !ExcessNow(state, *terms->regime, NeedOf(state, spec.licenses(), *partition, *placement)))
         return true;
     }
   }
@@ -40,12 +40,13 @@ bool StartsNow(const State& state, const Spec& spec, sched::Plan& plan) {
 
 v1::Explanation::SmallerRequest FindSmallerRequest(const State& state, const Job& job,
                                                    sched::Plan& plan) {
+  const Spec asked = job.spec->UnpackDemands();
   // The largest value below `present` that does, or 0.
   const auto largest = [&](int64_t present, auto set) {
     int64_t does = 0;
     for (int64_t fails = present; fails - does > 1;) {
       const int64_t middle = does + (fails - does) / 2;
-      Spec spec = *job.spec;
+      Spec spec = asked;
       set(spec, middle);
       (StartsNow(state, spec, plan) ? does : fails) = middle;
     }
@@ -60,16 +61,15 @@ v1::Explanation::SmallerRequest FindSmallerRequest(const State& state, const Job
           })) {
     smaller.set_time_limit(minutes);
   }
-  if (const int64_t nodes = largest(job.spec->min_nodes(), [](Spec& spec, int64_t value) {
+  if (const int64_t nodes = largest(asked.min_nodes(), [](Spec& spec, int64_t value) {
         spec.set_min_nodes(value);
         spec.clear_max_nodes();
       })) {
     smaller.set_nodes(nodes);
   }
-  if (const int64_t tasks = largest(job.spec->tasks(), std::mem_fn(&Spec::set_tasks)))
+  if (const int64_t tasks = largest(asked.tasks(), std::mem_fn(&Spec::set_tasks)))
     smaller.set_tasks(tasks);
-  if (const int64_t cpus =
-          largest(job.spec->cpus_per_task(), std::mem_fn(&Spec::set_cpus_per_task)))
+  if (const int64_t cpus = largest(asked.cpus_per_task(), std::mem_fn(&Spec::set_cpus_per_task)))
     smaller.set_cpus_per_task(cpus);
   const auto [memory, set_memory] =
       status.has_memory_per_cpu() ? std::pair(status.memory_per_cpu(), &Spec::set_memory_per_cpu)
@@ -80,10 +80,10 @@ v1::Explanation::SmallerRequest FindSmallerRequest(const State& state, const Job
 
   for (const Partition& partition : state.inventory.partitions) {
     if (partition.spec.hidden() || partition.spec.root_only() ||
-        ListContains(job.spec->partition(), partition.name())) {
+        ListContains(asked.partition(), partition.name())) {
       continue;
     }
-    Spec spec = *job.spec;
+    Spec spec = asked;
     spec.set_partition(partition.name());
     spec.set_time_limit(status.time_limit());
     if (!StartsNow(state, spec, plan)) continue;

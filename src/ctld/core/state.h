@@ -43,11 +43,14 @@ struct Caller {
   // The accounts that they coordinate, with those below them; sorted.
   std::vector<std::string> coordinates;
 
-  bool Oversees(const v1::JobSpec& job) const {
-    return is_operator || std::ranges::binary_search(coordinates, job.account());
+  bool Oversees(std::string_view account) const {
+    return is_operator || std::ranges::binary_search(coordinates, account);
   }
-  bool MayActOn(const v1::JobSpec& job) const { return job.uid() == uid || Oversees(job); }
-  bool MayActOn(const JobRecord& job) const { return MayActOn(*job.spec); }
+  bool Oversees(const JobRecord& job) const { return Oversees(job.spec->account()); }
+  bool MayActOn(const v1::JobSpec& job) const {
+    return job.uid() == uid || Oversees(job.account());
+  }
+  bool MayActOn(const JobRecord& job) const { return job.spec->uid() == uid || Oversees(job); }
 };
 
 struct Timer {
@@ -108,8 +111,8 @@ struct State {
   std::unordered_map<JobId, std::set<JobId>> dependents;
   // Lent for the length of one request, by whoever read them from history.
   Precedents precedents;
-  // The jobs that are not done, by owner and name.
-  std::map<std::pair<uid_t, std::string>, std::set<JobId>> namesakes;
+  // For each user who has had a singleton: their jobs that are not done, by name.
+  std::unordered_map<uid_t, std::map<std::string, std::set<JobId>, std::less<>>> namesakes;
   // Waiting jobs whose dependency has to be judged again.
   std::set<JobId> to_reconsider;
   // While priorities are being worked out anew: the job to go on with.
@@ -118,7 +121,8 @@ struct State {
   std::set<JobId> yielding;
 
   std::unordered_map<uid_t, std::vector<std::string>> groups_of_user;
-  std::unordered_map<std::string, JobId> receipts;
+  // Its keys point into `receipt_order`.
+  std::unordered_map<std::string_view, JobId> receipts;
   std::deque<Receipt> receipt_order;
 
   uint64_t last_event = 0;

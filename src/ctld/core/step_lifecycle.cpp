@@ -87,7 +87,7 @@ bool FinishIfGone(State& state, Job& job, const std::string& id, Time end) {
   return true;
 }
 
-EndStep Ending(const std::string& id, EndStep::How how) {
+EndStep EndOf(const std::string& id, EndStep::How how) {
   EndStep end;
   end.set_step(id);
   end.set_how(how);
@@ -186,7 +186,7 @@ bool NoteStepReport(State& state, Job& job, const std::string& node, const v1::S
                                (cause == Report::CAUSE_NOT_STARTED && !notes.no_kill()) ||
                                (cause == Report::CAUSE_LOST && !notes.no_kill());
   if (spoils_the_rest && !notes.has_end() && !job.HasEnded()) {
-    EndStep end = Ending(
+    EndStep end = EndOf(
         report.step(), cause == Report::CAUSE_LOST ? EndStep::HOW_NODE_FAILURE : EndStep::HOW_KILL);
     end.set_failed_node(step->failed_node());
     OrderEnd(state, job, end);
@@ -205,7 +205,7 @@ void TakeNodeFromSteps(State& state, Job& job, const std::string& node, bool fai
     NotesOf(job, id).set_cut_short(true);
     if (failed) step.set_failed_node(node);
     if (failed && !NotesOf(job, id).no_kill()) {
-      EndStep end = Ending(id, EndStep::HOW_NODE_FAILURE);
+      EndStep end = EndOf(id, EndStep::HOW_NODE_FAILURE);
       end.set_failed_node(node);
       OrderEnd(state, job, end);
     }
@@ -220,7 +220,7 @@ void CatchUpSteps(State& state, const Job& job, const Node& node) {
     if (notes.has_end()) {
       Send(state, node, OrderWith(job, notes.end()));
     } else if (notes.launch_by() == 0) {
-      Send(state, node, OrderWith(job, Ending(step.id(), EndStep::HOW_IF_UNSTARTED)));
+      Send(state, node, OrderWith(job, EndOf(step.id(), EndStep::HOW_IF_UNSTARTED)));
     }
   }
 }
@@ -242,9 +242,9 @@ void WakeSteps(State& state, Job& job) {
     if (LaunchBy(notes) <= state.now) {
       notes.clear_launch_by();
       state.Touch(job);
-      SendToStep(state, step, OrderWith(job, Ending(id, EndStep::HOW_IF_UNSTARTED)));
+      SendToStep(state, step, OrderWith(job, EndOf(id, EndStep::HOW_IF_UNSTARTED)));
     }
-    if (TimeUp(step, notes) <= state.now) OrderEnd(state, job, Ending(id, EndStep::HOW_TIME_LIMIT));
+    if (TimeUp(step, notes) <= state.now) OrderEnd(state, job, EndOf(id, EndStep::HOW_TIME_LIMIT));
   }
 }
 

@@ -10,7 +10,6 @@
 namespace sluice::core {
 namespace {
 
-using Order = StepRequest::Order;
 using Memory = StepRequest::Memory;
 
 // Small enough to multiply by a count of tasks or CPUs.
@@ -24,10 +23,10 @@ Status ReadDistribution(const Settings& settings, std::string_view text, StepReq
   step.pack = packing ? packing == "pack"
                       : name == "pack" || settings.select_type_parameters.Has("CR_Pack_Nodes");
   if (name == "nopack") step.pack = false;
-  if (name == "cyclic") step.order = Order::kCyclic;
-  if (name == "arbitrary" || name == "hostfile") step.order = Order::kArbitrary;
+  if (name == "cyclic") step.order = StepRequest::Order::kCyclic;
+  if (name == "arbitrary" || name == "hostfile") step.order = StepRequest::Order::kArbitrary;
   if (name != "plane") return {};
-  step.order = Order::kPlane;
+  step.order = StepRequest::Order::kPlane;
   step.plane = ParseNumber<uint32_t>(size.value_or("")).value_or(0);
   if (step.plane > 0) return {};
   return Refusal(Error::kInvalidRequest).Hint("a plane has a size, as in plane=2");
@@ -55,8 +54,8 @@ Status ReadNodes(const JobRecord& job, const StepComponent& component, StepReque
     }
     step.required.push_back(found->second);
   }
-  if (step.order == Order::kArbitrary) step.node_of_rank = step.required;
-  if (step.order == Order::kArbitrary && required.empty()) {
+  if (step.order == StepRequest::Order::kArbitrary) step.node_of_rank = step.required;
+  if (step.order == StepRequest::Order::kArbitrary && required.empty()) {
     return Refusal(Error::kInvalidRequest).Hint("an arbitrary distribution needs a list of nodes");
   }
   return {};
@@ -126,9 +125,9 @@ void ReadMemory(const Settings& settings, const JobRecord& job, const v1::JobSpe
         kMaxMemory);
   };
   // MaxMemPerCPU may have spread what the job asked for over more CPUs.
-  step.memory_is_default =
-      spec.memory_case() == v1::JobSpec::MEMORY_NOT_SET ||
-      (spec.memory_per_cpu() > 0 && spec.memory_per_cpu() == job.spec->memory_per_cpu());
+  step.memory_is_default = spec.memory_case() == v1::JobSpec::MEMORY_NOT_SET ||
+                           (spec.memory_per_cpu() > 0 &&
+                            spec.memory_per_cpu() == job.spec->UnpackDemands().memory_per_cpu());
   step.memory_is_default ? read(job.status) : read(spec);
   if (step.memory == 0 || !settings.memory_is_consumable) step.memory_basis = Memory::kUncounted;
 }
@@ -136,7 +135,7 @@ void ReadMemory(const Settings& settings, const JobRecord& job, const v1::JobSpe
 // What --exclusive alone has brought the job goes only to a step that takes the nodes whole, or
 // steps that are meant to run side by side would wait for it.
 void InheritGres(const Settings& settings, const JobRecord& job, StepRequest& step) {
-  const v1::JobSpec& spec = *job.spec;
+  const v1::JobSpec spec = job.spec->UnpackDemands();
   const Result<std::vector<GresRequest>> asked =
       ParseGres(settings, fmt::format("{},{},{},{}", spec.tres_per_job(), spec.tres_per_node(),
                                       spec.tres_per_socket(), spec.tres_per_task()));
@@ -221,7 +220,7 @@ Result<StepRequest> ResolveStep(const Settings& settings, const JobRecord& job,
 
   RETURN_IF_REFUSED(ReadDistribution(settings, spec.distribution(), step));
   RETURN_IF_REFUSED(ReadNodes(job, component, step));
-  if (step.order == Order::kArbitrary) {
+  if (step.order == StepRequest::Order::kArbitrary) {
     step.tasks_per_node = std::min(settings.max_tasks_per_node, kMaxCount);
     RETURN_IF_REFUSED(ReadRanks(spec, step));
   } else {

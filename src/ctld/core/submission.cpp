@@ -75,9 +75,9 @@ Result<JobRecord> Draft(State& state, const Caller& caller, const Submission& su
     RETURN_IF_REFUSED(ParseArray(state.settings(), spec.array(), *job.status.mutable_array()));
     job.status.mutable_array()->set_job_id(Raw(job.id));
   }
-  RETURN_IF_REFUSED(Admit(state, caller, Occasion::kSubmission, spec, job.status, hints));
+  RETURN_IF_REFUSED(Admit(state, caller, Occasion::kSubmission, spec, job, hints));
   RETURN_IF_REFUSED(SetDependency(state, spec.dependency(), job));
-  job.spec = state.specs.Share(std::move(spec));
+  job.spec = state.specs.Share(spec);
   RETURN_IF_REFUSED(CheckSubmitLimits(state, RegimeOf(state, job),
                                       std::max(job.status.array().count(), het.offset() + 1),
                                       nullptr));
@@ -99,7 +99,7 @@ Result<std::vector<JobRecord>> DraftAll(State& state, const Caller& caller, Subm
                                               std::move(*request.mutable_spec()), het, hints));
   for (v1::JobSpec& spec : *request.mutable_more_components()) {
     spec.set_kind(jobs.front().spec->kind());
-    spec.set_requeue(jobs.front().spec->requeue());
+    spec.set_requeue(jobs.front().spec->UnpackDemands().requeue());
     het.set_offset(jobs.size());
     ASSIGN_OR_RETURN(jobs.emplace_back(),
                      Draft(state, caller, submission, std::move(spec), het, hints));
@@ -113,8 +113,8 @@ void KeepReceipt(State& state, const std::string& key, JobId job) {
     state.receipts.erase(state.receipt_order.front().key);
     state.receipt_order.pop_front();
   }
-  state.receipts.emplace(key, job);
   state.receipt_order.push_back({key, job, state.now});
+  state.receipts.emplace(state.receipt_order.back().key, job);
   state.effects.changes.receipts.push_back(state.receipt_order.back());
 }
 

@@ -387,8 +387,20 @@ std::optional<Breach> CheckLimits(const State& state, const Terms& terms) {
   return std::nullopt;
 }
 
-void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms,
-               v1::JobStatus& status) {
+TresList TresOf(const State& state, const v1::JobSpec& spec, const Terms& terms) {
+  TresList tres;
+  AddTres(tres, "cpu", terms.Cpus());
+  AddTres(tres, "mem", TotalMemory(state, terms));
+  AddTres(tres, "node", terms.layout.min_nodes);
+  AddTres(tres, "billing", terms.Cpus());
+  for (const GresRequest& gres : terms.gres) AddGresTres(state.settings(), gres, tres);
+  AddLicenseTres(state.settings(), state.inventory, spec.licenses(), tres);
+  ApplyBilling(state.settings(), *terms.partition, tres);
+  return tres;
+}
+
+void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms, JobRecord& job) {
+  v1::JobStatus& status = job.status;
   status.set_time_limit(terms.time_limit);
   status.set_node_count(terms.layout.min_nodes);
   status.set_cpus(terms.Cpus());
@@ -403,16 +415,7 @@ void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms,
   } else {
     status.set_memory_per_node(terms.memory);
   }
-
-  TresList& tres = *status.mutable_requested_tres();
-  tres.Clear();
-  AddTres(tres, "cpu", terms.Cpus());
-  AddTres(tres, "mem", TotalMemory(state, terms));
-  AddTres(tres, "node", terms.layout.min_nodes);
-  AddTres(tres, "billing", terms.Cpus());
-  for (const GresRequest& gres : terms.gres) AddGresTres(state.settings(), gres, tres);
-  AddLicenseTres(state.settings(), state.inventory, spec.licenses(), tres);
-  ApplyBilling(state.settings(), *terms.partition, tres);
+  job.SetRequestedTres(TresOf(state, spec, terms));
   const Regime& regime = *terms.regime;
   status.set_association_id(regime.association != nullptr ? regime.association->id() : 0);
   status.set_qos_id(regime.qos != nullptr ? regime.qos->id() : 0);

@@ -37,9 +37,11 @@ struct Breach {
 };
 std::optional<Breach> CheckLimits(const State& state, const Terms& terms);
 
-// Writes the terms into the fields of `status` that show them.
-void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms,
-               v1::JobStatus& status);
+// The least that the job takes.
+TresList TresOf(const State& state, const v1::JobSpec& spec, const Terms& terms);
+
+// Writes the terms into the fields of the job's status that show them.
+void ShowTerms(const State& state, const v1::JobSpec& spec, const Terms& terms, JobRecord& job);
 
 inline Duration LengthOf(uint32_t time_limit) {
   return time_limit == kUnlimited ? sched::kUnlimitedLength : Minutes{time_limit};

@@ -51,7 +51,7 @@ Result<v1::AccessList> ReachNode(const State& state, const Caller& caller,
 Status CheckRights(const Caller& caller, Ticket::Purpose purpose, const Job& job) {
   // An operator may watch a job's usage, but neither read nor write in its owner's name.
   if (caller.uid == job.spec->uid() || caller.uid == 0 ||
-      (purpose == Ticket::USAGE && caller.Oversees(*job.spec))) {
+      (purpose == Ticket::USAGE && caller.Oversees(job))) {
     return {};
   }
   return Refusal(purpose == Ticket::COPY ? Error::kInvalidUser : Error::kAccessDenied)

@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "ctld/core/inventory.h"
+#include "ctld/core/job.h"
 #include "ctld/sched/shape.h"
 
 namespace sluice::core {
-
-using TresList = google::protobuf::RepeatedPtrField<v1::Tres>;
 
 struct GresRequest {
   std::string name;

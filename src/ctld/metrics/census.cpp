@@ -35,8 +35,9 @@ void CountJobs(const core::State& state, Page page, Census& census) {
     census.by_partition[partition.name()];
   for (const auto& [id, job] : state.jobs) {
     if (page == Page::kUsers) {
-      Count(job, census.by_user[job.spec->user()]);
-      if (!job.spec->account().empty()) Count(job, census.by_account[job.spec->account()]);
+      Count(job, census.by_user[std::string(job.spec->user())]);
+      if (!job.spec->account().empty())
+        Count(job, census.by_account[std::string(job.spec->account())]);
       continue;
     }
     Count(job, census.jobs);

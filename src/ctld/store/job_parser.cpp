@@ -31,6 +31,7 @@ Status JobParser::Batch::Parse() const {
     job->spec = specs.Parse(take(spec_size));
     if (!job->spec || !Fill(job->status, take(status_size)) || !Fill(job->notes, take(notes_size)))
       return DamagedJob(Raw(job->id));
+    job->SetRequestedTres(std::move(*job->status.mutable_requested_tres()));
   }
   return {};
 }

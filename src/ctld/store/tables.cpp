@@ -29,9 +29,10 @@ Status WriteJob(Database& database, const char* sql, const core::JobRecord& job)
   std::optional<int64_t> het;
   if (status.has_het()) het = status.het().job_id();
   const int64_t ended = job.IsDone() ? std::max<int64_t>(status.end_time(), 1) : 0;
-  return database.Run(sql, {Raw(job.id), status.restarts(), array, task, job.spec->uid(),
-                            status.submit_time(), ended, job.spec->SerializeAsString(),
-                            status.SerializeAsString(), job.notes.SerializeAsString(), het});
+  return database.Run(
+      sql, {Raw(job.id), status.restarts(), array, task, job.spec->uid(), status.submit_time(),
+            ended, job.spec->bytes(), status.SerializeAsString() + job.packed_tres,
+            job.notes.SerializeAsString(), het});
 }
 
 Status WriteRecord(Database& database, const core::RecordKey& key,

@@ -134,7 +134,8 @@ TEST(FairShare, BusyAccountsEndUpWithUsageInTheRatioOfTheirShares) {
 
   std::map<std::string, double> seconds;
   for (const auto& [id, job] : cluster.state().jobs)
-    seconds[job.spec->account()] += static_cast<double>(RunTime(job.status, cluster.now()).count());
+    seconds[std::string(job.spec->account())] +=
+        static_cast<double>(RunTime(job.status, cluster.now()).count());
   EXPECT_EQ(seconds["two"] + seconds["one"], 4 * 36 * 3600);
   EXPECT_NEAR(seconds["two"] / seconds["one"], 2, 0.1);
 }

@@ -24,6 +24,28 @@ TEST(LongQueue, EqualRequestsShareOneCopyUntilOneIsChanged) {
   EXPECT_EQ(cluster.job(second).spec->name(), "same");
 }
 
+TEST(LongQueue, AUsersFirstSingletonSeesTheNamesakesThatCameBeforeIt) {
+  TestController cluster;
+  const JobId ended = cluster.Submit("name: 'same'");
+  cluster.Exit(ended, 0);
+  const JobId running = cluster.Submit("name: 'same'");
+  cluster.Submit("name: 'same'", kBob);
+  cluster.Submit("name: 'other'");
+  const JobId singleton = cluster.Submit("name: 'same' hold: true");
+  EXPECT_TRUE(cluster.state().namesakes.empty());
+
+  const FilteredUpdate update{Proto<v1::UpdateJobsRequest>(fmt::format(
+      "filter {{ jobs {{ id: {} }} }} changes {{ dependency: 'singleton' hold: false }}",
+      singleton))};
+  ASSERT_EQ(ErrorOf(ApplyUpdate(cluster.state(), kAlice, update)), "");
+  cluster.Settle();
+  EXPECT_EQ(cluster.Show(singleton), "PENDING Dependency");
+  cluster.Crash();
+  EXPECT_EQ(cluster.Show(singleton), "PENDING Dependency");
+  cluster.Exit(running, 0);
+  EXPECT_TRUE(cluster.job(singleton).IsRunning());
+}
+
 TEST(LongQueue, PrioritiesAreRefreshedInSlicesAndNothingStartsBetweenThem) {
   TestController cluster(
       "PriorityType=priority/multifactor\nPriorityWeightAge=1000\nPriorityMaxAge=10\n"

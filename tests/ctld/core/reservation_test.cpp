@@ -148,9 +148,9 @@ TEST_F(Reservations, AnExplanationNamesWhatIsInTheWay) {
 TEST_F(Reservations, ASubmissionIsToldWhatWouldRunBeforeAMaintenance) {
   ASSERT_EQ(Create("minutes: 60 nodes { items: 'ALL' } flags: RESERVATION_MAINT", 2h), "");
   auto spec = Proto<v1::JobSpec>("time_limit: 300");
-  v1::JobStatus status;
+  JobRecord job;
   std::vector<std::string> hints;
-  ASSERT_TRUE(Admit(cluster_.state(), kBob, Occasion::kSubmission, spec, status, hints).ok());
+  ASSERT_TRUE(Admit(cluster_.state(), kBob, Occasion::kSubmission, spec, job, hints).ok());
   EXPECT_THAT(hints, testing::ElementsAre(testing::HasSubstr("--time=02:00:00")));
 }
 

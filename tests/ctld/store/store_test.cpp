@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <ranges>
+#include <set>
 
 #include "common/base/file.h"
 #include "ctld/core/job_control.h"
@@ -46,8 +47,9 @@ TEST(Store, AJobComesBackByteForByte) {
   const JobId id = cluster.Submit(R"(name: 'caf\303\251 \377' comment: '"; DROP TABLE jobs')");
   const core::JobRecord before = cluster.job(id);
   cluster.Crash();
-  EXPECT_EQ(cluster.job(id).spec->SerializeAsString(), before.spec->SerializeAsString());
-  EXPECT_EQ(cluster.job(id).status.DebugString(), before.status.DebugString());
+  EXPECT_EQ(cluster.job(id).spec->bytes(), before.spec->bytes());
+  EXPECT_EQ(MessageOf(cluster.job(id)).DebugString(), MessageOf(before).DebugString());
+  EXPECT_EQ(cluster.job(id).RequestedTres().size(), 4);
   EXPECT_EQ(*cluster.store().ReadBlob(before.notes.script_hash()), "#!/bin/sh\n");
 }
 
@@ -101,9 +103,10 @@ TEST(Store, ALongQueueLoadsWholeOrNamesItsDamagedJob) {
   const auto store = *place.Open();
   core::Changes changes;
   for (uint32_t id = 1; id <= kJobs; ++id) {
-    auto spec = std::make_shared<v1::JobSpec>();
-    spec->set_name(name(id));
-    core::JobRecord& job = changes.jobs.emplace_back(core::JobRecord{JobId{id}, spec});
+    v1::JobSpec spec;
+    spec.set_name(name(id));
+    core::JobRecord& job = changes.jobs.emplace_back(
+        core::JobRecord{JobId{id}, std::make_shared<core::PackedSpec>(spec)});
     job.status.set_priority(id);
     job.notes.set_order(id);
   }
@@ -113,7 +116,8 @@ TEST(Store, ALongQueueLoadsWholeOrNamesItsDamagedJob) {
   ASSERT_EQ(snapshot.jobs.size(), kJobs);
   for (uint32_t id = 0; const core::JobRecord& job : snapshot.jobs) {
     ++id;
-    ASSERT_EQ(std::tuple(Raw(job.id), job.spec->name(), job.status.priority(), job.notes.order()),
+    ASSERT_EQ(std::tuple(Raw(job.id), std::string(job.spec->name()), job.status.priority(),
+                         job.notes.order()),
               std::tuple(id, name(id), id, id));
   }
   for (const int64_t id : {2000, 1900, 3}) {
@@ -220,6 +224,27 @@ TEST(Sqlite, TheLogStaysSmallThroughCommitsWithoutPause) {
   const auto records =
       *(*OpenSqliteStore(folder / "", "test"))->ReadRecords(core::RecordKind::kNode);
   EXPECT_EQ(std::ranges::count(records | std::views::values, content), kCommits);
+}
+
+TEST(Sqlite, TheLogGrowsSeldomAndACrashFindsAllOfIt) {
+  constexpr size_t kCommits = 200;
+  const ScratchFolder folder;
+  const auto store = *OpenSqliteStore(folder / "", "test");
+  std::set<uintmax_t> lengths;
+  for (size_t count = 1; count <= kCommits; ++count) {
+    core::Changes changes;
+    changes.records[{core::RecordKind::kNode, std::to_string(count)}] = "x";
+    ASSERT_TRUE(Commit(*store, changes).ok());
+    lengths.insert(std::filesystem::file_size(folder / "sluice.db-wal"));
+
+    const ScratchFolder crashed;
+    for (const char* name : {"sluice.db", "sluice.db-wal"})
+      std::filesystem::copy_file(folder / name, crashed / name);
+    ASSERT_EQ(
+        (*OpenSqliteStore(crashed / "", "test"))->ReadRecords(core::RecordKind::kNode)->size(),
+        count);
+  }
+  EXPECT_LT(lengths.size(), kCommits / 10);
 }
 
 TEST(Sqlite, ServesOneControllerOfOneCluster) {
