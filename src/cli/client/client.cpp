@@ -107,6 +107,24 @@ Result<JobList> Client::ListJobs(const v1::ListJobsRequest& request) {
   return list;
 }
 
+Status Client::VisitJobs(const v1::ListJobsRequest& request,
+                         const std::function<void(const v1::JobPage&)>& take,
+                         const std::function<void()>& start_over) {
+  constexpr size_t kRoom = size_t{1} << 20;
+  const auto room = std::make_unique_for_overwrite<char[]>(kRoom);
+  const auto hand_over = [&](std::string_view bytes) {
+    google::protobuf::Arena arena(room.get(), kRoom);
+    auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(&arena);
+    if (!ParseInto(*page)(bytes)) return false;
+    take(*page);
+    return true;
+  };
+  return Exchange(kListJobs.path, kListJobs.retry, request, hand_over, [&] {
+    start_over();
+    return true;
+  });
+}
+
 Result<v1::PingReply> Client::Ping(const ControllerHost& host) {
   Result<v1::PingReply> reply = CallAt(host, kPing, {});
   if (reply.ok() || reply.refusal().error() != Error::kStandby) return reply;

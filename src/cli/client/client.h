@@ -82,6 +82,10 @@ class Client {
   }
 
   Result<JobList> ListJobs(const v1::ListJobsRequest& request);
+  // The same without keeping a page beyond `take`. After `start_over` all pages come anew.
+  Status VisitJobs(const v1::ListJobsRequest& request,
+                   const std::function<void(const v1::JobPage&)>& take,
+                   const std::function<void()>& start_over);
 
   // Calls one controller, whether it leads or not, and only once.
   template <typename Request, typename Reply>

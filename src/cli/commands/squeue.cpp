@@ -1,3 +1,4 @@
+#include <deque>
 #include <map>
 
 #include "cli/commands/commands.h"
@@ -9,6 +10,8 @@
 
 namespace sluice::cli {
 namespace {
+
+using Jobs = std::vector<const v1::Job*>;
 
 struct Query : Presentation {
   std::string accounts, licenses, names, nodes, partitions, qos, reservations, users;
@@ -175,15 +178,15 @@ void RejoinWaitingTasks(std::vector<JobRow>& rows) {
   std::erase_if(rows, [](const JobRow& row) { return row.job == nullptr; });
 }
 
-std::vector<JobRow> JobRows(const JobList& list, const Query& query, const v1::JobFilter& filter,
+std::vector<JobRow> JobRows(const Jobs& jobs, const Query& query, const v1::JobFilter& filter,
                             const Display& display) {
   const auto wanted = WantedTasks(filter);
   std::vector<JobRow> rows;
-  rows.reserve(list.jobs.size());
+  rows.reserve(jobs.size());
   const auto add = [&](const JobRow& row) {
     query.each_task ? AppendEachTask(row, rows) : rows.push_back(row);
   };
-  for (const v1::Job* job : list.jobs) {
+  for (const v1::Job* job : jobs) {
     JobRow row(*job, display);
     KeepWantedTasks(row, wanted);
     if (!query.each_partition) {
@@ -199,16 +202,43 @@ std::vector<JobRow> JobRows(const JobList& list, const Query& query, const v1::J
   return rows;
 }
 
-std::vector<JobRow> StepRows(const JobList& list, const std::vector<JobName>& names,
+std::vector<JobRow> StepRows(const Jobs& jobs, const std::vector<JobName>& names,
                              const Display& display) {
   std::vector<JobRow> rows;
-  for (const v1::Job* job : list.jobs) {
+  for (const v1::Job* job : jobs) {
     for (const v1::Step& step : job->status().steps()) {
       if (IsFinal(step.state()) || !(names.empty() || NamesJob(names, *job, step.id()))) continue;
       rows.emplace_back(*job, display).step = &step;
     }
   }
   return rows;
+}
+
+// Formats each page while the controller makes the next. Only the waiting tasks of arrays are held
+// to the end, since they may be joined.
+Result<Sheet> FillSheet(Client& client, const v1::ListJobsRequest& request,
+                        const Table<JobRow>& table,
+                        const std::function<std::vector<JobRow>(const Jobs&)>& rows_of) {
+  Sheet sheet;
+  std::deque<v1::Job> copies;
+  Jobs held;
+  const auto add = [&](const Jobs& jobs) {
+    for (const JobRow& row : rows_of(jobs)) table.Add(row, row.job->id(), sheet);
+  };
+  const auto take = [&](const v1::JobPage& page) {
+    Jobs ready;
+    for (const v1::Job& job : page.jobs()) {
+      const bool waits = job.status().has_array() && ShownState(job.status()) == v1::JOB_PENDING;
+      waits ? held.push_back(&copies.emplace_back(job)) : ready.push_back(&job);
+    }
+    add(ready);
+  };
+  RETURN_IF_REFUSED(client.VisitJobs(request, take, [&] {
+    sheet = {};
+    held.clear();
+  }));
+  add(held);
+  return sheet;
 }
 
 }  // namespace
@@ -229,15 +259,24 @@ Verdict Squeue(Words words, Client& client) {
   request.set_brief(!query.steps && !query.json && table.UsesOnly(kBrief));
 
   return Present(query, client, [&]() -> Verdict {
-    const auto list = client.ListJobs(request);
-    if (!list.ok()) return Verdict::Failed("slurm_load_jobs error: ", list.refusal());
     ASSIGN_OR_RETURN(Display display, CurrentDisplay(client));
     display.units.convert = !query.keep_units;
     display.expand_patterns = query.expand_patterns;
-    const std::vector<JobRow> rows = query.steps ? StepRows(*list, names, display)
-                                                 : JobRows(*list, query, request.filter(), display);
-    if (query.json) return (query.steps ? PrintStepsAsJson : PrintJobsAsJson)(rows, words, client);
-    table.Write(rows, !query.no_header);
+    display.now = 0;
+    const auto rows_of = [&](const Jobs& jobs) {
+      // One moment for all rows, and not from before a wait for the controller.
+      if (display.now == 0) display.now = ToUnix(WallClock());
+      return query.steps ? StepRows(jobs, names, display)
+                         : JobRows(jobs, query, request.filter(), display);
+    };
+    if (query.json) {
+      const auto list = client.ListJobs(request);
+      if (!list.ok()) return Verdict::Failed("slurm_load_jobs error: ", list.refusal());
+      return (query.steps ? PrintStepsAsJson : PrintJobsAsJson)(rows_of(list->jobs), words, client);
+    }
+    const Result<Sheet> sheet = FillSheet(client, request, table, rows_of);
+    if (!sheet.ok()) return Verdict::Failed("slurm_load_jobs error: ", sheet.refusal());
+    table.Write(*sheet, !query.no_header);
     return {};
   });
 }

@@ -73,6 +73,24 @@ struct FormatSources {
   bool prefers_built_in = false;
 };
 
+// The lines of a listing as they were formatted, with what they are to be sorted by.
+struct Sheet {
+  // One of the two has a value for each line.
+  struct Key {
+    std::vector<int64_t> numbers;
+    std::vector<std::string> texts;
+  };
+
+  std::string_view Line(size_t index) const {
+    return std::string_view(text).substr(0, ends[index]).substr(index == 0 ? 0 : ends[index - 1]);
+  }
+
+  std::string text;
+  std::vector<size_t> ends;
+  std::vector<uint32_t> places;
+  std::vector<Key> keys;
+};
+
 template <typename Row>
 class Table {
  public:
@@ -154,26 +172,38 @@ class Table {
     return std::ranges::all_of(columns_, has_trait) && std::ranges::all_of(order_, has_trait);
   }
 
-  // The sorted rows, each ended by a newline. Rows that tie keep their order.
+  // Formats the row, which is not needed afterwards. Rows that tie come by their `place`, and then
+  // in the order of adding.
+  void Add(const Row& row, uint32_t place, Sheet& sheet) const {
+    AppendLine(&row, sheet.text);
+    sheet.ends.push_back(sheet.text.size());
+    sheet.places.push_back(place);
+    sheet.keys.resize(order_.size());
+    for (size_t key = 0; key < order_.size(); ++key) {
+      const Field<Row>& field = *order_[key].field;
+      if (field.number) {
+        sheet.keys[key].numbers.push_back(field.number(row));
+      } else {
+        sheet.keys[key].texts.push_back(field.traits & kHostOrder ? HostOrderKey(field.text(row))
+                                                                  : field.text(row));
+      }
+    }
+  }
+
+  // The sorted lines, each ended by a newline.
+  void Write(const Sheet& sheet, bool with_header, void (*write)(std::string_view) = Print) const {
+    if (std::string header; with_header) {
+      AppendLine(nullptr, header);
+      write(header);
+    }
+    for (const size_t index : SortedIndexes(sheet)) write(sheet.Line(index));
+  }
+
   void Write(std::span<const Row> rows, bool with_header,
              void (*write)(std::string_view) = Print) const {
-    std::string line;
-    const auto write_line = [&](const Row* row) {
-      line = prefix_;
-      for (const Column& column : columns_) {
-        const Field<Row>& field = *column.field;
-        const std::string text = row ? field.Show(*row) : std::string(field.header);
-        CellShape shape = column.shape;
-        if (row && shape.right && (field.traits & kSpills) && !text.starts_with('(')) {
-          shape.width = std::max(shape.width, text.size());
-        }
-        AppendCell(line, text, shape);
-        line += column.suffix;
-      }
-      write(line += '\n');
-    };
-    if (with_header) write_line(nullptr);
-    for (const size_t index : SortedIndexes(rows)) write_line(&rows[index]);
+    Sheet sheet;
+    for (const Row& row : rows) Add(row, 0, sheet);
+    Write(sheet, with_header, write);
   }
 
  private:
@@ -208,26 +238,41 @@ class Table {
     columns_.back().suffix.clear();
   }
 
-  // One stable pass for each key, last key first, so that a value is computed once per row.
-  std::vector<size_t> SortedIndexes(std::span<const Row> rows) const {
-    std::vector<size_t> indexes(rows.size());
+  // The header, if there is no row.
+  void AppendLine(const Row* row, std::string& lines) const {
+    lines += prefix_;
+    for (const Column& column : columns_) {
+      const Field<Row>& field = *column.field;
+      const std::string text = row ? field.Show(*row) : std::string(field.header);
+      CellShape shape = column.shape;
+      if (row && shape.right && (field.traits & kSpills) && !text.starts_with('(')) {
+        shape.width = std::max(shape.width, text.size());
+      }
+      AppendCell(lines, text, shape);
+      for (const char letter : column.suffix) lines += letter;
+    }
+    lines += '\n';
+  }
+
+  // One stable pass for each key, last key first.
+  std::vector<size_t> SortedIndexes(const Sheet& sheet) const {
+    std::vector<size_t> indexes(sheet.ends.size());
     std::iota(indexes.begin(), indexes.end(), 0);
-    for (auto key = order_.rbegin(); key != order_.rend(); ++key) {
-      const auto sort_by = [&](auto value_of, auto less) {
-        std::vector<decltype(value_of(rows.front()))> values;
-        values.reserve(rows.size());
-        for (const Row& row : rows) values.push_back(value_of(row));
-        const auto before = [&](size_t a, size_t b) {
-          return key->descending ? less(values[b], values[a]) : less(values[a], values[b]);
-        };
-        if (!std::ranges::is_sorted(indexes, before)) std::ranges::stable_sort(indexes, before);
+    const auto sort_by = [&](const auto& values, auto less, bool descending) {
+      const auto before = [&](size_t a, size_t b) {
+        return descending ? less(values[b], values[a]) : less(values[a], values[b]);
       };
-      if (key->field->number) {
-        sort_by(key->field->number, std::less<>());
-      } else if (key->field->traits & kHostOrder) {
-        sort_by([&](const Row& row) { return HostOrderKey(key->field->text(row)); }, HostLess);
+      if (!std::ranges::is_sorted(indexes, before)) std::ranges::stable_sort(indexes, before);
+    };
+    sort_by(sheet.places, std::less<>(), false);
+    for (size_t key = sheet.keys.size(); key-- > 0;) {
+      const auto [field, descending] = order_[key];
+      if (field->number) {
+        sort_by(sheet.keys[key].numbers, std::less<>(), descending);
+      } else if (field->traits & kHostOrder) {
+        sort_by(sheet.keys[key].texts, HostLess, descending);
       } else {
-        sort_by(key->field->text, std::less<>());
+        sort_by(sheet.keys[key].texts, std::less<>(), descending);
       }
     }
     return indexes;

@@ -78,6 +78,19 @@ TEST(Squeue, SortsByStateAndPriorityAndRejoinsWaitingTasks) {
             "1_[2-5%2]|swee|PD|1:30:00|0:00|(Priority)\n");
 }
 
+TEST(Squeue, PagesAndABrokenListingChangeNothing) {
+  std::vector<std::string> pages;
+  for (const auto all = FromText<v1::JobPage>(kJobs); const v1::Job& job : all.jobs()) {
+    v1::JobPage page;
+    *page.add_jobs() = job;
+    pages.push_back(page.SerializeAsString());
+  }
+  FakeController controller;
+  controller.Expect({.messages = pages, .end = FakeController::Answer::End::kHangUp});
+  controller.Expect({pages});
+  EXPECT_EQ(controller.Run("squeue", Squeue, {"-hSP", "-o", "%i"}).out, "1_[2-5%2]\n1_1\n10\n");
+}
+
 TEST(Squeue, ListsEachTaskInTheOrderAsked) {
   EXPECT_EQ(Queue({"-hr", "-S-u,-i", "-O", "JobArrayID:;"}), "10;\n1_5;\n1_4;\n1_3;\n1_2;\n1_1;\n");
 }
