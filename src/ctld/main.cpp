@@ -1,5 +1,6 @@
 // sluicectld, also installed as slurmctld.
 #include <getopt.h>
+#include <malloc.h>
 
 #include <cerrno>
 
@@ -73,6 +74,9 @@ Status Run(int argc, char** argv) {
 }  // namespace sluice
 
 int main(int argc, char** argv) {
+  // Passes and batches free many small blocks and then ask for a large one, for which glibc would
+  // merge its fast bins all over again.
+  mallopt(M_MXFAST, 0);
   if (argc > 1 && std::string_view(argv[1]) == "simulate") {
     return sluice::sim::RunSimulate(argc - 1, argv + 1);
   }

@@ -10,7 +10,7 @@
 namespace sluice::core {
 namespace {
 
-constexpr int kPageSize = 1000;
+constexpr int kPageSize = 500;
 constexpr int kMaxLooksPerPage = 20'000;
 
 void CopyBrief(const Job& job, v1::Job& out) {

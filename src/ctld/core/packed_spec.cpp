@@ -51,7 +51,7 @@ void Merge(std::string_view bytes, v1::JobSpec& spec) {
 PackedSpec::PackedSpec(std::string bytes) : bytes_(std::move(bytes)) {
   std::string_view rest = bytes_;
   int last = 0;
-  while (const std::optional<Field> field = TakeField(rest)) {
+  while (std::optional<Field> field = TakeField(rest)) {
     if (field->number < last || std::cmp_greater_equal(field->number, numbers_.size())) break;
     numbers_.set(last = field->number);
     if (last < kFirstLaunchField) launch_begin_ = bytes_.size() - rest.size();
@@ -76,8 +76,10 @@ std::optional<PackedSpec::Field> PackedSpec::Find(int number, bool is_text) cons
   if (!numbers_[number]) return std::nullopt;
   std::string_view rest = bytes_;
   if (number > kLastLaunchField) rest.remove_prefix(launch_end_);
-  while (const std::optional<Field> field = TakeField(rest)) {
-    if (field->number == number && field->is_text == is_text) return field;
+  // GCC keeps a constant or wholly copied Field in memory, which makes this three times as slow.
+  while (std::optional<Field> field = TakeField(rest)) {
+    if (field->number == number && field->is_text == is_text)
+      return Field{number, is_text, field->value, {field->text.data(), field->text.size()}};
   }
   return std::nullopt;
 }

@@ -13,7 +13,7 @@ void SendPage(Call& call, std::string_view page, bool is_last, std::function<voi
 void ListFrom(Backend& backend, Turn& turn, const CallPtr& call, uid_t user,
               const std::shared_ptr<core::JobListing>& listing) {
   // Kept, since getting fresh memory for each page would cost as much as filling it.
-  constexpr size_t kRoom = size_t{1280} << 10;
+  constexpr size_t kRoom = size_t{640} << 10;
   thread_local const auto room = std::make_unique_for_overwrite<char[]>(kRoom);
   google::protobuf::Arena arena(room.get(), kRoom);
   auto* page = google::protobuf::Arena::CreateMessage<v1::JobPage>(&arena);

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <getopt.h>
-#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -160,9 +159,6 @@ class ProgressLine {
 };
 
 Result<Replay> ReplayWithProgress(const Trace& trace, Config config) {
-  // Each pass frees many small blocks and then asks for a large one, for which glibc would merge
-  // its fast bins all over again.
-  mallopt(M_MXFAST, 0);
   ProgressLine line(trace.jobs.size());
   return ReplayTrace(trace, std::move(config), [&](size_t done) { line.Show(done); });
 }
